@@ -1,0 +1,1 @@
+//! Builds real programs and runs them on real ROCm stacks.

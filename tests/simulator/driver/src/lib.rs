@@ -1,0 +1,1 @@
+//! A simulated AMD kernel driver and its queues, for tests.

@@ -1,0 +1,1 @@
+//! A simulated gfx906 shader core, for tests.

@@ -1,0 +1,1 @@
+//! Generates `omphip.h` from the Rust source of the public API.

@@ -1,0 +1,78 @@
+PREFIX ?= /usr/local
+CARGO ?= cargo
+TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+
+STACKS := $(basename $(notdir $(wildcard tests/stacks/*.conf)))
+QUICK_STACK ?= hip6.4
+# The oldest glibc that the tarball runs on: that of RHEL 8.
+DIST_GLIBC := 2.28
+DIST_TARGET := x86_64-unknown-linux-gnu
+DIST_NAME := omphip-$(VERSION)-x86_64-linux
+
+# What runs inside the stacks may need no glibc newer than the oldest stack's.
+NEWEST_GLIBC := $(shell { getconf GNU_LIBC_VERSION; echo glibc 2.36; } | sort -V | tail -n 1)
+ifneq ($(NEWEST_GLIBC),glibc 2.36)
+SYSROOT_STACK := hip5.2-core
+demo test test-quick bench: export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER := $(CURDIR)/tests/stacks/link
+endif
+
+# With an AMD GPU the tests use the machine's own ROCm, unless they are given stacks.
+comma := ,
+TEST_STACKS = $(filter-out system,$(subst $(comma), ,$(or $(OMPHIP_TEST_STACKS),$(if $(wildcard /dev/kfd),system,$(STACKS)))))
+
+sources = $(shell git ls-files --cached --others --exclude-standard $(1))
+SHELL_SOURCES = $(sort $(call sources,'*.sh') $(shell git grep -lIE --untracked '^.!.*[/ ](ba)?sh$$'))
+PYTHON_SOURCES = $(call sources,'*.py')
+
+.PHONY: build demo test test-quick stacks lint bench install dist help
+
+build: ## Build the library and the command; needs no ROCm
+	$(CARGO) build --release --locked
+
+demo: ## Run one OpenMP program without and with omphip, side by side
+	tests/stacks/install hip7.2-core $(SYSROOT_STACK)
+	$(CARGO) build --release --locked -p omphip -p sim-driver
+	@examples/demo/run hip7.2-core "$(TARGET_DIR)"
+
+stacks: ## Install the ROCm stacks that the tests use
+	$(if $(TEST_STACKS)$(SYSROOT_STACK),tests/stacks/install $(TEST_STACKS) $(SYSROOT_STACK))
+
+test: stacks ## Run every test
+	$(CARGO) build --release --locked
+	$(CARGO) test --locked --workspace --exclude omphip-tests
+	$(CARGO) test --locked -p omphip-tests --lib --test suite
+
+test-quick: export OMPHIP_TEST_STACKS = $(QUICK_STACK)
+test-quick: stacks ## Run the test programs on one stack (QUICK_STACK=hip6.4)
+	$(CARGO) test --locked -p omphip-tests --test suite
+
+lint: $(TARGET_DIR)/tools/lint/installed ## Check formatting and run the linters
+	rustfmt --edition 2024 --check $(call sources,'*.rs')
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	shellcheck --external-sources $(SHELL_SOURCES)
+	$(<D)/bin/ruff check --quiet .
+	$(<D)/bin/ruff format --quiet --check .
+	$(if $(PYTHON_SOURCES),$(<D)/bin/mypy $(PYTHON_SOURCES))
+
+bench: stacks ## Measure what omphip costs
+	$(CARGO) run --release --locked -p omphip-tests --bin bench
+
+install: build ## Install under PREFIX (/usr/local); honours DESTDIR
+	packaging/install "$(TARGET_DIR)/release" "$(DESTDIR)$(PREFIX)"
+
+dist: $(TARGET_DIR)/tools/dist/installed ## Make a tarball in target/dist that needs only glibc 2.28
+	env -u CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER PATH="$(<D)/bin:$$PATH" \
+		$(CARGO) zigbuild --release --locked --target $(DIST_TARGET).$(DIST_GLIBC) --target-dir "$(TARGET_DIR)/dist/build"
+	rm -rf "$(TARGET_DIR)/dist/$(DIST_NAME)"
+	packaging/install "$(TARGET_DIR)/dist/build/$(DIST_TARGET)/release" "$(TARGET_DIR)/dist/$(DIST_NAME)"
+	tar -czf "$(TARGET_DIR)/dist/$(DIST_NAME).tar.gz" -C "$(TARGET_DIR)/dist" --owner=0 --group=0 --sort=name $(DIST_NAME)
+	@echo "$(TARGET_DIR)/dist/$(DIST_NAME).tar.gz"
+
+$(TARGET_DIR)/tools/%/installed: packaging/requirements-%.txt
+	python3 -m venv --clear "$(@D)"
+	"$(@D)/bin/pip" install --quiet --no-compile --requirement $<
+	touch "$@"
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 12

@@ -1,0 +1,16 @@
+# find_package(omphip) gives the target omphip::omphip, and omphip_EXECUTABLE, the command.
+if(CMAKE_VERSION VERSION_LESS 3.18)
+  set(omphip_FOUND FALSE)
+  set(omphip_NOT_FOUND_MESSAGE "omphip needs CMake 3.18 or later")
+  return()
+endif()
+cmake_policy(VERSION 3.18...3.31)
+
+get_filename_component(_omphip_prefix "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
+get_filename_component(_omphip_prefix "${_omphip_prefix}/../../.." ABSOLUTE)
+set(omphip_EXECUTABLE "${_omphip_prefix}/bin/omphip")
+if(NOT TARGET omphip::omphip)
+  include("${CMAKE_CURRENT_LIST_DIR}/omphip-target.cmake")
+  omphip_add_target("${_omphip_prefix}/lib/libomphip.so.0" "${_omphip_prefix}/include")
+endif()
+unset(_omphip_prefix)

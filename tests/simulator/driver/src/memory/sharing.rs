@@ -1,0 +1,146 @@
+//! Buffers shared between processes. An importer opens the exporter's file through `/proc`, and
+//! holds a read lock on the buffer's extent. That lock is the reference that keeps a freed buffer
+//! alive, and the kernel drops it if the importer dies.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
+
+use super::physical::{EXPORT_TABLE, Extent, FILE_NAME, Physical, Window};
+
+const HANDLE_MARK: u32 = u32::from_le_bytes(*b"sgpu");
+const RECORD_BYTES: usize = 32;
+
+/// An entry of the exporter's table. Entries are never used again, so a stale handle finds zeros.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Record {
+    pub extent: Extent,
+    pub gpu_id: u32,
+    /// The driver's allocation flags.
+    pub flags: u32,
+    /// The exporting runtime's own flags, which the importing one gets back.
+    pub runtime_flags: u32,
+}
+
+fn place(index: u32) -> u64 {
+    EXPORT_TABLE + u64::from(index) * RECORD_BYTES as u64
+}
+
+impl Record {
+    /// Gives the handle that another process can import.
+    pub fn publish(self, physical: &Physical, index: u32) -> io::Result<[u32; 4]> {
+        let words = [
+            self.extent.offset,
+            self.extent.size,
+            u64::from(self.gpu_id) << 32 | u64::from(self.flags),
+            self.runtime_flags.into(),
+        ];
+        physical
+            .file
+            .write_all_at(words.map(u64::to_le_bytes).as_flattened(), place(index))?;
+        Ok([HANDLE_MARK, std::process::id(), physical.fd() as u32, index])
+    }
+
+    fn read(file: &File, index: u32) -> Option<Self> {
+        let mut bytes = [[0; 8]; RECORD_BYTES / 8];
+        file.read_exact_at(bytes.as_flattened_mut(), place(index))
+            .ok()?;
+        let [offset, size, owner, runtime_flags] = bytes.map(u64::from_le_bytes);
+        (size != 0).then_some(Self {
+            extent: Extent { offset, size },
+            gpu_id: (owner >> 32) as u32,
+            flags: owner as u32,
+            runtime_flags: runtime_flags as u32,
+        })
+    }
+}
+
+pub fn withdraw(physical: &Physical, index: u32) -> io::Result<()> {
+    physical.file.write_all_at(&[0; RECORD_BYTES], place(index))
+}
+
+/// Gives the type of lock that `fcntl` reports.
+fn lock_extent(
+    file: &File,
+    command: libc::c_int,
+    kind: libc::c_int,
+    extent: Extent,
+) -> Option<libc::c_int> {
+    let mut lock = libc::flock {
+        l_type: kind as i16,
+        l_whence: libc::SEEK_SET as i16,
+        l_start: extent.offset as i64,
+        l_len: extent.size as i64,
+        l_pid: 0,
+    };
+    // SAFETY: both lock commands take a `flock`.
+    (unsafe { libc::fcntl(file.as_raw_fd(), command, &mut lock) } == 0)
+        .then_some(lock.l_type.into())
+}
+
+pub fn is_imported(physical: &Physical, extent: Extent) -> bool {
+    lock_extent(&physical.file, libc::F_OFD_GETLK, libc::F_WRLCK, extent) == Some(libc::F_RDLCK)
+}
+
+/// Another process's buffer.
+pub struct Import {
+    file: File,
+    pub window: Window,
+    pub record: Record,
+}
+
+impl Import {
+    pub fn open([mark, pid, fd, index]: [u32; 4]) -> Option<Self> {
+        let path = format!("/proc/{pid}/fd/{fd}");
+        let name = format!("/memfd:{} (deleted)", FILE_NAME.to_str().ok()?);
+        if mark != HANDLE_MARK || std::fs::read_link(&path).ok()?.as_os_str() != name.as_str() {
+            return None;
+        }
+        let file = File::options().read(true).write(true).open(path).ok()?;
+        let record = Record::read(&file, index)?;
+        lock_extent(&file, libc::F_OFD_SETLK, libc::F_RDLCK, record.extent)?;
+        // The exporter may have freed the buffer before it could see the lock.
+        Record::read(&file, index)?;
+        let window = Window::new(&file, record.extent).ok()?;
+        Some(Self {
+            file,
+            window,
+            record,
+        })
+    }
+
+    /// Replaces what the runtime mapped at `address`, which is a part of our own file.
+    pub fn show_to_cpu(&self, address: u64, reachable: bool) {
+        let Extent { offset, size } = self.record.extent;
+        let access = if reachable {
+            libc::PROT_READ | libc::PROT_WRITE
+        } else {
+            libc::PROT_NONE
+        };
+        // SAFETY: the runtime reserved this range for the buffer.
+        unsafe {
+            libc::mmap(
+                address as *mut _,
+                size as usize,
+                access,
+                libc::MAP_SHARED | libc::MAP_FIXED,
+                self.file.as_raw_fd(),
+                offset as i64,
+            );
+            libc::madvise(address as *mut _, size as usize, libc::MADV_DONTFORK);
+        }
+    }
+}
+
+impl Drop for Import {
+    /// Closing is not enough while the runtime's mapping, or a child, still refers to the file.
+    fn drop(&mut self) {
+        lock_extent(
+            &self.file,
+            libc::F_OFD_SETLK,
+            libc::F_UNLCK,
+            self.record.extent,
+        );
+    }
+}

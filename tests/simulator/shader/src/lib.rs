@@ -1,6 +1,20 @@
 //! An interpreter of gfx906 machine code: the shader core of the simulated GPU.
+//!
+//! Each instruction is decoded once into a closure, which then acts on all 64 lanes of a wave.
+
+mod access;
+mod bus;
+mod code;
+mod dispatch;
+mod operand;
+mod scalar;
+mod vector;
+mod wave;
 
 use std::fmt;
+
+pub use bus::{LDS_APERTURE, SCRATCH_APERTURE};
+pub use dispatch::{Core, Dispatch};
 
 /// An access to memory that the GPU cannot reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,36 +75,4 @@ impl std::error::Error for Error {}
 pub enum Progress {
     Done,
     Running,
-}
-
-#[derive(Default)]
-pub struct Core;
-
-impl Core {
-    pub fn new() -> Self {
-        Self
-    }
-    pub fn forget_code(&mut self) {}
-}
-
-pub struct Dispatch;
-
-impl Dispatch {
-    pub fn new(_: &Launch, _: &mut dyn Memory) -> Result<Self, Error> {
-        Err(Error::Unmodelled("kernel dispatch".into()))
-    }
-    pub fn run(
-        &mut self,
-        _: &mut Core,
-        _: &mut dyn Memory,
-        _budget: u64,
-    ) -> Result<Progress, Error> {
-        Err(Error::Unmodelled("kernel dispatch".into()))
-    }
-    pub fn bytes_read(&self) -> u64 {
-        0
-    }
-    pub fn bytes_written(&self) -> u64 {
-        0
-    }
 }

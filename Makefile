@@ -58,7 +58,8 @@ lint: $(TARGET_DIR)/tools/lint/installed ## Check formatting and run the linters
 bench: stacks ## Measure what omphip costs
 	$(CARGO) run --release --locked -p omphip-tests --bin bench
 
-install: build ## Install under PREFIX (/usr/local); honours DESTDIR
+# Under sudo, cargo is seldom on PATH: then install what `make` has built.
+install: $(if $(and $(wildcard $(TARGET_DIR)/release/omphip),$(shell command -v $(CARGO) >/dev/null || echo missing)),,build) ## Install under PREFIX (/usr/local); honours DESTDIR
 	packaging/install "$(TARGET_DIR)/release" "$(DESTDIR)$(PREFIX)"
 
 dist: $(TARGET_DIR)/tools/dist/installed ## Make a tarball in target/dist that needs only glibc 2.28

@@ -1,0 +1,3 @@
+repo:
+  namespace: omphip
+  api: v2.0

@@ -14,7 +14,7 @@ DIST_NAME := omphip-$(VERSION)-x86_64-linux
 NEWEST_GLIBC := $(shell { getconf GNU_LIBC_VERSION; echo glibc 2.36; } | sort -V | tail -n 1)
 ifneq ($(NEWEST_GLIBC),glibc 2.36)
 SYSROOT_STACK := hip5.2-core
-demo test test-quick bench: export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER := $(CURDIR)/tests/stacks/link
+demo test test-quick bench: export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER := $(CURDIR)/tests/stacks/old-glibc-cc
 endif
 
 # With an AMD GPU the tests use the machine's own ROCm, unless they are given stacks.

@@ -41,13 +41,14 @@ install_tools() {
     elif command -v pacman >/dev/null; then
         as_root pacman -S --needed --noconfirm apt dpkg bubblewrap debian-archive-keyring debootstrap
     elif command -v apt-get >/dev/null; then
-        as_root apt-get update -qq
-        as_root apt-get install -qq -y --no-install-recommends bubblewrap debian-archive-keyring debootstrap
+        as_root sh -c 'apt-get update -qq && apt-get install -qq -y bubblewrap debian-archive-keyring debootstrap'
     fi
 }
 
 require_tools() {
     [[ $(uname -m) == x86_64 ]] || fail "the stacks need an x86-64 host, and this is $(uname -m)"
+    [[ -z ${OMPHIP_DEBIAN_KEYRING:-} || -r $OMPHIP_DEBIAN_KEYRING ]] ||
+        fail "cannot read OMPHIP_DEBIAN_KEYRING, $OMPHIP_DEBIAN_KEYRING"
     have_tools || install_tools || true
     have_tools || fail "install apt, dpkg, bubblewrap, Debian's archive keyring and debootstrap" \
         "(OMPHIP_DEBIAN_KEYRING and OMPHIP_DEBIAN_MIRROR can stand in for the last two)"

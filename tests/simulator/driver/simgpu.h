@@ -1,8 +1,8 @@
 /* What a test can ask of the simulated GPU.
  *
  * libsimgpu.so is preloaded, never linked: look each function up with
- * dlsym(RTLD_DEFAULT, name) and cast it to the type below. A null result means
- * that the program runs on a real GPU.
+ * dlsym(RTLD_DEFAULT, name), as the harness's SIMULATOR macro does. A null
+ * result means that the program runs on a real GPU.
  *
  * `gpu` counts the simulated GPUs from 0, whatever the *_VISIBLE_DEVICES
  * variables say. Every figure is of the calling process alone. */
@@ -22,29 +22,28 @@ extern "C" {
 
 /* Work is counted before its completion is signalled. */
 enum simgpu_counter {
-  SIMGPU_DISPATCHES,     /* AQL kernel dispatches that have ended */
-  SIMGPU_BARRIERS,       /* every other AQL packet */
-  SIMGPU_SDMA_TRANSFERS, /* SDMA copy and fill packets */
-  SIMGPU_SDMA_PACKETS,   /* all SDMA packets but padding */
-  SIMGPU_BYTES_READ,     /* by kernels (global memory) and SDMA transfers */
-  SIMGPU_BYTES_WRITTEN,  /* likewise */
-  SIMGPU_QUEUES_CREATED, /* AQL and SDMA queues, destroyed ones included */
-  SIMGPU_VRAM_IN_USE,    /* bytes now; ROCr takes VRAM in blocks of 2 MiB */
-  SIMGPU_KERNELS_HELD    /* kernels that simgpu_hold_kernels now keeps waiting */
+    SIMGPU_DISPATCHES,     /* AQL kernel dispatches that have ended */
+    SIMGPU_BARRIERS,       /* every other AQL packet */
+    SIMGPU_SDMA_TRANSFERS, /* SDMA copy and fill packets */
+    SIMGPU_SDMA_PACKETS,   /* all SDMA packets but padding */
+    SIMGPU_BYTES_READ,     /* by kernels (global memory) and SDMA transfers */
+    SIMGPU_BYTES_WRITTEN,  /* likewise */
+    SIMGPU_QUEUES_CREATED, /* AQL and SDMA queues, destroyed ones included */
+    SIMGPU_VRAM_IN_USE,    /* bytes now; ROCr takes VRAM in blocks of 2 MiB */
+    SIMGPU_KERNELS_HELD    /* kernels that simgpu_hold_kernels now keeps waiting */
 };
 
-/* "simgpu_count" */
-typedef uint64_t simgpu_count_fn(int gpu, enum simgpu_counter counter);
+uint64_t simgpu_count(int gpu, enum simgpu_counter counter);
 
-/* "simgpu_hold_kernels": the next `kernels` dispatches to reach the head of a
- * queue stay in flight, before their first instruction, until they are
- * released. Each blocks its own queue and no other; SDMA is never held.
+/* The next `kernels` dispatches to reach the head of a queue stay in flight,
+ * before their first instruction, until they are released.
+ * Each blocks its own queue and no other; SDMA is never held.
  * To hold one stream: hold 1, launch a kernel (or hipMemsetAsync) on it, and
  * wait until SIMGPU_KERNELS_HELD is 1. */
-typedef void simgpu_hold_kernels_fn(int gpu, uint64_t kernels);
+void simgpu_hold_kernels(int gpu, uint64_t kernels);
 
-/* "simgpu_release_kernels": lets the held kernels run, and holds no more. */
-typedef void simgpu_release_kernels_fn(int gpu);
+/* Lets the held kernels run, and holds no more. */
+void simgpu_release_kernels(int gpu);
 
 #ifdef __cplusplus
 }

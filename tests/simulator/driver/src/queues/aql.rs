@@ -31,7 +31,7 @@ const TURN: u64 = 5_000;
 /// on, but no longer keeps the queue thread awake.
 const QUIET_TURNS: u32 = 200;
 /// Two producers can ring out of order, which hides the later packet from a polled doorbell.
-const LOST_DOORBELL: Duration = Duration::from_millis(50);
+pub const LOST_DOORBELL: Duration = Duration::from_millis(50);
 
 enum Kernel {
     Held,

@@ -104,16 +104,18 @@ impl BufferAccess {
             .vector_offset
             .map_or([0; LANES], |register| wave.vgpr[register]);
         for (word, transfer) in (0..).zip(&self.words) {
-            let offset = |lane: usize| offsets[lane].wrapping_add(self.offset + 4 * word);
+            let immediate = self.offset + 4 * word;
             let addresses = if is_private {
                 // Scalar offsets count the bytes of the whole wave.
-                let start = ((base + scalar_offset) / LANES as u64) as u32;
+                let start =
+                    (((base + scalar_offset) / LANES as u64) as u32).wrapping_add(immediate);
                 addresses(wave, |lane| {
-                    SCRATCH_APERTURE + u64::from(start.wrapping_add(offset(lane)))
+                    SCRATCH_APERTURE + u64::from(start.wrapping_add(offsets[lane]))
                 })
             } else {
                 addresses(wave, |lane| {
-                    let offset = scalar_offset + u64::from(offset(lane));
+                    // This must not wrap: kernels turn a lane off with an offset of -1.
+                    let offset = scalar_offset + u64::from(offsets[lane]) + u64::from(immediate);
                     if offset + transfer.bytes() as u64 <= size {
                         base + offset
                     } else {

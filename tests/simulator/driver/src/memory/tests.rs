@@ -138,10 +138,8 @@ fn a_copy_runs_across_buffers_into_pinned_pages() {
     space.view(0).fill(0x10ffd, [1, 2, 3, 4], 6).unwrap();
     space.view(0).copy(0x20000, 0x10ffc, 8).unwrap();
     // SAFETY: the page is mapped.
-    assert_eq!(
-        unsafe { *(page.address as *const [u8; 8]) },
-        [0, 1, 2, 3, 4, 1, 2, 0]
-    );
+    let copied = unsafe { *(page.address as *const [u8; 8]) };
+    assert_eq!(copied, [0, 1, 2, 3, 4, 1, 2, 0]);
 }
 
 #[test]

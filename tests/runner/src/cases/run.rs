@@ -1,0 +1,206 @@
+//! Runs a case at one point of its matrix, and judges the result.
+
+use std::env;
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Case, Ending};
+use crate::build::stem;
+use crate::directives::Resolved;
+use crate::point::{CONTROL, Point};
+use crate::{Build, Launch, Output, Result, Stop};
+
+impl Case {
+    pub fn run(&self, point: &Point) -> Result {
+        let directives = self.directives.at(point);
+        self.check_runnable(point)?;
+        if let Some(cause) = directives.last("control-fails") {
+            self.confirm_control_fails(point)?;
+            return Err(Stop::skipped(cause));
+        }
+        let launch = self.launch(point)?;
+        for _ in 0..directives.number("repeat")?.unwrap_or(1_u32) {
+            let output = launch.run()?;
+            if point.shim {
+                self.judge(&output, point)
+            } else {
+                judge_without_shim(&output, &directives)
+            }?;
+        }
+        Ok(())
+    }
+
+    /// A skip unless the stack has what the case needs.
+    pub fn check_runnable(&self, point: &Point) -> Result {
+        let directives = self.directives.at(point);
+        point.stack.fingerprint()?;
+        directives
+            .all_words("needs")
+            .iter()
+            .try_for_each(|feature| point.stack.needs(feature))?;
+        if directives.last("misuse").is_some()
+            && extra_variables()
+                .iter()
+                .any(|word| word.starts_with("OMPHIP_CHECK="))
+        {
+            return Err(Stop::skipped(
+                "a deliberate misuse, which the checker would report",
+            ));
+        }
+        directives
+            .last("skip")
+            .map_or(Ok(()), |cause| Err(Stop::skipped(cause)))
+    }
+
+    /// Keeps an excuse from outliving the fault that it names.
+    fn confirm_control_fails(&self, point: &Point) -> Result {
+        if point.origin.is_some_and(|origin| origin != CONTROL) {
+            return Ok(());
+        }
+        let output = self
+            .launch(&Point {
+                shim: false,
+                ..point.clone()
+            })?
+            .run()?;
+        match Ending::of(&output)? {
+            Ending::Passes => {
+                Err(output.failure("the control passes, although the case says that it fails"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn launch(&self, point: &Point) -> Result<Launch> {
+        let directives = self.directives.at(point);
+        let mut launch = Launch::new(point.stack, Build::new(&self.program).at(point)?)
+            .args(
+                directives
+                    .last_words("args")
+                    .unwrap_or_else(|| vec![self.name.clone()]),
+            )
+            .launcher(directives.last_words("launcher").unwrap_or_default())
+            .bar(point.bar)
+            .gpus(directives.number("gpus")?.unwrap_or(1));
+        if let Some(mib) = directives.number("vram-mib")? {
+            launch = launch.vram_mib(mib);
+        }
+        if let Some(seconds) = directives.number("timeout")? {
+            launch = launch.timeout(Duration::from_secs(seconds));
+        }
+        if let Some(origin) = point.origin {
+            launch = launch.env("OMPHIP_TEST_ORIGIN", origin);
+        }
+        for source in directives.all_paths("library") {
+            launch = launch.env(
+                format!("LIBRARY_{}", stem(&source)),
+                Build::new(&source).shared().at(point)?,
+            );
+        }
+        for assignment in self.assignments(point) {
+            let (name, value) = assignment
+                .split_once('=')
+                .ok_or_else(|| Stop::failed(format!("{assignment:?} is not VARIABLE=value")))?;
+            launch = launch.env(name, value);
+        }
+        preload(launch, &directives, point)
+    }
+
+    fn assignments(&self, point: &Point) -> Vec<String> {
+        let directives = self.directives.at(point);
+        let mut variants = directives
+            .all("variant")
+            .map(|value| directives.words_of(value));
+        let variant = variants
+            .find(|words| words.first() == point.variant.as_ref())
+            .unwrap_or_default();
+        [
+            &extra_variables()[..],
+            &directives.all_words("env"),
+            variant.get(1..).unwrap_or_default(),
+        ]
+        .concat()
+    }
+
+    fn judge(&self, output: &Output, point: &Point) -> Result {
+        type Check = for<'a> fn(&'a Output, &str) -> Result<&'a Output>;
+        let checks: [(&str, Check); 4] = [
+            ("stdout", Output::stdout_has),
+            ("stderr", Output::stderr_has),
+            ("stderr-once", Output::stderr_has_once),
+            ("stderr-not", Output::stderr_lacks),
+        ];
+        let directives = self.directives.at(point);
+        output.status_is(directives.number("status")?.unwrap_or(0))?;
+        for (key, check) in checks {
+            directives
+                .all(key)
+                .try_for_each(|text| check(output, text).map(drop))?;
+        }
+        let logs = self
+            .assignments(point)
+            .iter()
+            .any(|word| word.starts_with("OMPHIP_LOG="));
+        let may_print = ["stderr", "stderr-once", "shim-may-print"]
+            .iter()
+            .any(|key| directives.last(key).is_some());
+        if !logs && !may_print {
+            output.shim_is_silent()?;
+        }
+        Ok(())
+    }
+}
+
+fn judge_without_shim(output: &Output, directives: &Resolved) -> Result {
+    let expected = directives.last("without-shim").unwrap_or("passes");
+    if expected == "passes" {
+        return output
+            .status_is(directives.number("status")?.unwrap_or(0))
+            .map(drop);
+    }
+    let ending = Ending::of(output)?;
+    if ending.is(expected)? {
+        return Ok(());
+    }
+    Err(output.failure(format!(
+        "without the shim the outcome is {:?}, not {expected:?}",
+        ending.name()
+    )))
+}
+
+fn preload(mut launch: Launch, directives: &Resolved, point: &Point) -> Result<Launch> {
+    let is_shim = |item: &Path| item.ends_with("shim");
+    let items = directives.last_paths("preload");
+    let shim_is_preloaded = items
+        .as_ref()
+        .map_or(directives.last("shim") != Some("link"), |items| {
+            items.iter().any(|item| is_shim(item))
+        });
+    let mut behind_shim = false;
+    for item in items.unwrap_or_default() {
+        if is_shim(&item) {
+            behind_shim = true;
+            continue;
+        }
+        let library = Build::new(item).shared().at(point)?;
+        launch = if behind_shim {
+            launch.preload_after(library)
+        } else {
+            launch.preload_before(library)
+        };
+    }
+    Ok(match (point.shim, shim_is_preloaded) {
+        (false, _) => launch.without_shim(),
+        (true, false) => launch.with_linked_shim(),
+        (true, true) => launch,
+    })
+}
+
+/// Assignments that the developer adds to every case.
+fn extra_variables() -> Vec<String> {
+    env::var("OMPHIP_TEST_ENV")
+        .unwrap_or_default()
+        .split_whitespace()
+        .map(String::from)
+        .collect()
+}

@@ -1,0 +1,87 @@
+//! The things under test, built on first use so that no test sees a stale one.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{env, ffi::OsString};
+
+use crate::{Result, Stop, process};
+
+const BUILD_TIMEOUT: Duration = Duration::from_secs(1800);
+
+/// The checkout.
+pub fn root() -> &'static Path {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package
+        .ancestors()
+        .nth(2)
+        .expect("this package is tests/runner")
+}
+
+/// `libomphip.so`.
+pub fn shim() -> Result<PathBuf> {
+    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
+    BUILT.get_or_init(|| build("shim", "libomphip.so")).clone()
+}
+
+/// The `omphip` command, with the shim beside it.
+pub fn cli() -> Result<PathBuf> {
+    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
+    shim()?;
+    BUILT.get_or_init(|| build("cli", "omphip")).clone()
+}
+
+/// `libsimgpu.so`.
+pub fn simulator() -> Result<PathBuf> {
+    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
+    BUILT
+        .get_or_init(|| build("tests/simulator/driver", "libsimgpu.so"))
+        .clone()
+}
+
+/// Cargo, without the variables that it gave this test: build scripts would see them as changes.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| OsString::from("cargo")));
+    for (name, _) in env::vars_os() {
+        let prefixes = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
+        if prefixes
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
+            cargo.env_remove(name);
+        }
+    }
+    cargo.current_dir(root());
+    cargo
+}
+
+fn build(package: &str, file: &str) -> Result<PathBuf> {
+    let mut cargo = cargo();
+    cargo.args([
+        "build",
+        "--release",
+        "--quiet",
+        "--message-format=json-render-diagnostics",
+    ]);
+    cargo
+        .arg("--manifest-path")
+        .arg(root().join(package).join("Cargo.toml"));
+    let mut output = process::run(cargo, BUILD_TIMEOUT)?;
+    let messages = std::mem::take(&mut output.stdout);
+    output.success()?;
+
+    // Cargo alone knows where its configuration puts the results.
+    for line in messages.lines() {
+        let message: serde_json::Value = serde_json::from_str(line)?;
+        let made = message["filenames"].as_array().into_iter().flatten();
+        if let Some(path) = made
+            .filter_map(|name| name.as_str())
+            .map(Path::new)
+            .find(|path| path.ends_with(file))
+        {
+            return Ok(path.to_owned());
+        }
+    }
+    Err(Stop::failed(format!("building {package} made no {file}")))
+}

@@ -1,0 +1,189 @@
+//! Gathers cases and scenarios as tests that `cargo test` and nextest can select, and runs them.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+use std::{env, mem};
+
+use libtest_mimic::{Arguments, Completion, Trial};
+
+use crate::cases::{self, Case};
+use crate::point::{Condition, Point};
+use crate::summary::Summary;
+use crate::{Result, Stack, Stop, cost, process};
+
+/// The summary's column for tests that use no stack.
+const NO_STACK: &str = "host";
+
+#[derive(Default)]
+pub struct Suite {
+    group: String,
+    trials: Vec<Trial>,
+    summary: Arc<Mutex<Summary>>,
+}
+
+impl Suite {
+    /// A test that uses no stack, or chooses one itself.
+    pub fn test(&mut self, name: &str, body: impl FnOnce() -> Result + Send + 'static) {
+        self.add(name, NO_STACK, body);
+    }
+
+    /// A test on each selected stack that meets the condition, such as `hip>=5.7` or `""`.
+    pub fn on_stacks(
+        &mut self,
+        name: &str,
+        condition: &str,
+        body: impl Fn(&'static Stack) -> Result + Send + Sync + 'static,
+    ) {
+        let body = Arc::new(body);
+        for stack in stacks_where(condition) {
+            let body = Arc::clone(&body);
+            self.on_stack(name, stack, move |stack| body(stack));
+        }
+    }
+
+    /// A test on the newest selected stack that meets the condition.
+    pub fn on_one_stack(
+        &mut self,
+        name: &str,
+        condition: &str,
+        body: impl FnOnce(&'static Stack) -> Result + Send + 'static,
+    ) {
+        match stacks_where(condition).pop() {
+            Some(stack) => self.on_stack(name, stack, body),
+            None => {
+                let cause = format!("no selected stack is {condition}");
+                self.test(name, || Err(Stop::skipped(cause)));
+            }
+        }
+    }
+
+    /// Puts the tests that `register` adds into a group.
+    pub fn group(&mut self, name: &str, register: impl FnOnce(&mut Self)) {
+        let outer = mem::replace(&mut self.group, name.to_owned());
+        register(self);
+        self.group = outer;
+    }
+
+    /// Adds the cases of every program under a folder of the checkout.
+    pub fn add_programs(&mut self, folder: &str) {
+        for (file, cases) in cases::discover(Path::new(folder)) {
+            self.group(&cases::group_of(&file), |suite| match cases {
+                Ok(cases) => cases.into_iter().for_each(|case| suite.add_case(case)),
+                Err(error) => suite.test(&file.to_string_lossy(), || Err(error)),
+            });
+        }
+    }
+
+    /// Runs the tests that the command line selects, and prints the summary.
+    pub fn run(self) -> ExitCode {
+        let arguments = Arguments::from_args();
+        process::forbid_core_dumps();
+        if arguments.nocapture && env::var_os("NEXTEST").is_none() {
+            process::show_output();
+        }
+        let conclusion = libtest_mimic::run(&arguments, self.trials);
+        if !arguments.list {
+            println!("{}", self.summary.lock().expect("recording does not panic"));
+        }
+        conclusion.exit_code()
+    }
+
+    fn add_case(&mut self, case: Case) {
+        let name = format!("{}::{}", case.file, case.name);
+        let mut points = match selected_points(&case) {
+            Ok(points) => points,
+            Err(error) => return self.test(&name, || Err(error)),
+        };
+        // Neighbours then differ in their stack, so that threads do not wait for one compilation.
+        points.sort_by_key(|(rank, _)| *rank);
+        let case = Arc::new(case);
+        for (_, point) in points {
+            let case = Arc::clone(&case);
+            self.add(&format!("{name}::{point}"), &point.stack.name, move || {
+                case.run(&point)
+            });
+        }
+    }
+
+    fn on_stack(
+        &mut self,
+        name: &str,
+        stack: &'static Stack,
+        body: impl FnOnce(&'static Stack) -> Result + Send + 'static,
+    ) {
+        self.add(&format!("{name}::{}", stack.name), &stack.name, move || {
+            stack.fingerprint().and_then(|_| body(stack))
+        });
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        column: &'static str,
+        body: impl FnOnce() -> Result + Send + 'static,
+    ) {
+        let (group, summary) = (self.group.clone(), Arc::clone(&self.summary));
+        self.trials.push(Trial::ignorable_test(
+            format!("{group}::{name}"),
+            move || {
+                let result = catch_panic(body);
+                summary
+                    .lock()?
+                    .record(&group, column, &result, cost::take());
+                match result {
+                    Ok(()) => Ok(Completion::Completed),
+                    Err(Stop::Skipped(cause)) => Ok(Completion::ignored_with(cause)),
+                    Err(Stop::Failed(message)) => Err(message.into()),
+                }
+            },
+        ));
+    }
+}
+
+/// The case's points that `OMPHIP_TEST_WHERE` selects, each with its rank within its stack.
+fn selected_points(case: &Case) -> Result<Vec<(usize, Point)>> {
+    let wanted: Condition = env::var("OMPHIP_TEST_WHERE").unwrap_or_default().parse()?;
+    let mut points = Vec::new();
+    for stack in Stack::selected() {
+        points.extend(
+            case.points(stack)?
+                .into_iter()
+                .filter(|point| wanted.holds(point))
+                .enumerate(),
+        );
+    }
+    Ok(points)
+}
+
+fn stacks_where(condition: &str) -> Vec<&'static Stack> {
+    let parsed = condition
+        .parse()
+        .and_then(|parsed: Condition| parsed.check_words(&[]).map(|()| parsed));
+    let condition =
+        parsed.unwrap_or_else(|error| panic!("in the condition {condition:?}: {error}"));
+    // A compiler's name selects the stacks that have it.
+    let meets = |stack: &&'static Stack| {
+        let mut compilers = crate::Compiler::ALL
+            .into_iter()
+            .filter(|compiler| stack.has_compiler(*compiler));
+        compilers.any(|compiler| {
+            condition.holds(&Point {
+                compiler,
+                ..Point::on(stack)
+            })
+        })
+    };
+    Stack::selected().iter().filter(meets).collect()
+}
+
+fn catch_panic(body: impl FnOnce() -> Result) -> Result {
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let message = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
+        Err(Stop::failed(message.unwrap_or("the test panicked")))
+    })
+}

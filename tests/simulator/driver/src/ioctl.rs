@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 use std::time::Duration;
 
+use sim_shader::{LDS_APERTURE, SCRATCH_APERTURE};
+
 use crate::driver::{Driver, Machine};
 use crate::settings::Settings;
 use crate::{Errno, abi, topology};
 
-const LDS_APERTURE: u64 = 1 << 48;
-const SCRATCH_APERTURE: u64 = 2 << 48;
 /// A Vega GPU's `GB_ADDR_CONFIG`, from which ROCr lays out images.
 const ADDRESS_CONFIG: u32 = 0x2a11_4042;
 

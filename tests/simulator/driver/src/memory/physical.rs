@@ -8,11 +8,13 @@ use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::sync::atomic::AtomicU64;
 
+use crate::settings::MAX_GPUS;
+
 pub const FILE_NAME: &CStr = c"simgpu";
 pub const DOORBELLS_PER_GPU: usize = 1024;
 
 // The file holds the doorbell pages, then the table of exported buffers, then the buffers.
-pub const EXPORT_TABLE: u64 = 1 << 20;
+pub const EXPORT_TABLE: u64 = (MAX_GPUS as u64) << 32;
 const FIRST_BUFFER: u64 = 1 << 38;
 const FILE_SIZE: u64 = 1 << 42;
 
@@ -108,8 +110,10 @@ impl Physical {
         self.window.address + offset
     }
 
+    /// The GPU goes in the high half, as with the real driver: for a GPU's first queue, libhsakmt 5.2
+    /// takes the whole low half as the offset into the doorbell page.
     pub fn doorbell_offset(gpu: usize, index: usize) -> u64 {
-        ((gpu * DOORBELLS_PER_GPU + index) * size_of::<u64>()) as u64
+        ((gpu as u64) << 32) + (index * size_of::<u64>()) as u64
     }
 
     pub fn doorbell(&self, gpu: usize, index: usize) -> &AtomicU64 {

@@ -1,4 +1,4 @@
-//! Hand-made packets on queues that the test polls itself.
+//! Synthetic packets on queues that the test polls itself.
 
 use super::*;
 use crate::memory::tests::{space, vram};

@@ -59,7 +59,7 @@ impl<'a> Bus<'a> {
 
     /// A pointer to `bytes` bytes (at most 16), valid until the next call; `None` when they
     /// cross the end of a buffer.
-    #[inline]
+    #[inline(always)]
     pub fn locate(
         &mut self,
         private: &mut Vec<u8>,
@@ -128,7 +128,7 @@ impl<'a> Bus<'a> {
     }
 
     /// Moves `N` bytes (at most 16) between `data` and memory.
-    #[inline]
+    #[inline(always)]
     pub fn copy<const N: usize>(
         &mut self,
         private: &mut Vec<u8>,

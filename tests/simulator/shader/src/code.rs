@@ -90,7 +90,7 @@ fn family(first: Encoding) -> Family {
         0x1b8..=0x1bf => ("FLAT", true, access::decode_flat),
         0x1c0..=0x1c7 => ("MUBUF", true, access::decode_mubuf),
         0x1d0..=0x1d7 => ("MTBUF", true, |_| None),
-        0x1e0..=0x1e7 => ("image", true, |_| None),
+        0x1e0..=0x1e7 => ("MIMG", true, access::decode_mimg),
         _ => ("unknown", false, |_| None),
     }
 }

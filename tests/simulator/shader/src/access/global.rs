@@ -1,6 +1,7 @@
 //! Vector memory instructions: the FLAT encoding (flat, global and scratch) and MUBUF.
 
 use super::atomic::Atomic;
+use super::texel::decode_typed_buffer;
 use super::transfer::{Half, Transfer, addresses};
 use crate::Error;
 use crate::bus::{Bus, NOWHERE, SCRATCH_APERTURE};
@@ -131,6 +132,9 @@ impl BufferAccess {
 
 pub fn decode_mubuf(e: Encoding) -> Option<Decoded> {
     let (opcode, data) = (e.field(18, 7), e.field(40, 8));
+    if opcode < 8 {
+        return decode_typed_buffer(e);
+    }
     if matches!(opcode, 62 | 63) {
         return Some(Decoded::Nothing); // buffer_wbinvl1
     }

@@ -24,11 +24,12 @@ static const char *const origin_names[] = {
     "mapped_ptr", "global",       "omp_alloc", "llvm_device", "acc_malloc",
 };
 
-#pragma omp declare target
+#pragma omp begin declare target
 __attribute__((aligned(ALIGNMENT))) unsigned char harness_global_0[GLOBAL_BUFFER_SIZE];
 __attribute__((aligned(ALIGNMENT))) unsigned char harness_global_1[GLOBAL_BUFFER_SIZE];
 __attribute__((aligned(ALIGNMENT))) unsigned char harness_global_2[GLOBAL_BUFFER_SIZE];
 __attribute__((aligned(ALIGNMENT))) unsigned char harness_global_3[GLOBAL_BUFFER_SIZE];
+int harness_image_is_loaded = 1;
 #pragma omp end declare target
 
 static char global_is_taken[GLOBAL_BUFFERS];
@@ -72,9 +73,11 @@ static void *map(struct buffer *buffer) {
     if (buffer->origin == ORIGIN_MAP) {
 #pragma omp target data device(number) use_device_ptr(host)
         pointer = host;
+#ifdef __clang__
     } else if (buffer->origin == ORIGIN_MAP_ADDR) {
 #pragma omp target data device(number) use_device_addr(host[0 : size])
         pointer = &host[0];
+#endif
     } else {
         pointer = omp_get_mapped_ptr(host, number);
     }
@@ -93,6 +96,8 @@ static void unmap(const struct buffer *buffer) {
 
 static void *take_global(struct buffer *buffer) {
     CHECK_LE(buffer->size, GLOBAL_BUFFER_SIZE);
+    /* LLVM loads a device's image, and so its globals, at the first construct on that device. */
+#pragma omp target update device(buffer->device) to(harness_image_is_loaded)
     for (int i = 0; i < GLOBAL_BUFFERS; i++) {
         if (__atomic_test_and_set(&global_is_taken[i], __ATOMIC_ACQUIRE))
             continue;

@@ -15,7 +15,7 @@ enum origin {
     ORIGIN_TARGET_ALLOC, /* omp_target_alloc */
     ORIGIN_INTERIOR,     /* the tail of a larger omp_target_alloc block */
     ORIGIN_MAP,          /* target enter data, then use_device_ptr */
-    ORIGIN_MAP_ADDR,     /* target enter data, then use_device_addr */
+    ORIGIN_MAP_ADDR,     /* target enter data, then use_device_addr on a section: clang only */
     ORIGIN_MAPPED_PTR,   /* target enter data, then omp_get_mapped_ptr */
     ORIGIN_GLOBAL,       /* the tail of a declare target array */
     ORIGIN_OMP_ALLOC,    /* omp_alloc with LLVM's device allocator */

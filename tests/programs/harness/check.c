@@ -93,4 +93,6 @@ static int variable_is(const char *name, const char *value) {
 
 int shim_is_on(void) { return !variable_is("OMPHIP_TEST_SHIM", "off"); }
 
+int checker_is_on(void) { return variable_is("OMPHIP_CHECK", "1"); }
+
 int bar_is_small(void) { return variable_is("SIMGPU_BAR", "small"); }

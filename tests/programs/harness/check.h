@@ -82,6 +82,9 @@ void make_pattern(void *bytes, size_t size, unsigned seed);
 /* Whether the runner preloaded or linked the shim for this run. */
 int shim_is_on(void);
 
+/* Whether the run is under the checker, which would report a deliberate mistake. */
+int checker_is_on(void);
+
 /* Whether this run's simulated GPU hides its memory from the CPU. */
 int bar_is_small(void);
 

@@ -45,6 +45,8 @@ void check_bounds(void *base, size_t size) {
     CHECK_HIP(hipMemGetAddressRange(&reported_base, &reported_size, last));
     CHECK_EQ(reported_base, base);
     CHECK_EQ(reported_size, size);
+    if (checker_is_on())
+        return;
 
     unsigned char before = 0, after = 0;
     copy_from_device(&before, last, 1, 0);

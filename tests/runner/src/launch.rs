@@ -8,6 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::hardware::hardware;
+use crate::stack::cache_folder;
 use crate::{Bar, Output, Result, Stack, Stop, cost, process, product};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -44,6 +45,12 @@ impl Launch {
             ..Self::tool(stack, program)
         }
         .env("OMP_TARGET_OFFLOAD", "mandatory")
+        // Most of HIP's start-up goes on compiling its own kernels, which from 6.4 it can keep.
+        .env("AMD_COMGR_CACHE", "1")
+        .env(
+            "AMD_COMGR_CACHE_DIR",
+            cache_folder().join("comgr").join(&stack.name),
+        )
     }
 
     /// A program inside the stack, with nothing preloaded.

@@ -14,7 +14,7 @@ pub const ORIGINS: [(&str, Option<Compiler>); 10] = [
     ("target_alloc", None),
     ("interior", None),
     ("map", None),
-    ("map_addr", None),
+    ("map_addr", Some(Compiler::Clang)),
     ("mapped_ptr", None),
     ("global", None),
     ("omp_alloc", Some(Compiler::Clang)),

@@ -77,8 +77,15 @@ impl Suite {
     }
 
     /// Runs the tests that the command line selects, and prints the summary.
-    pub fn run(self) -> ExitCode {
-        let arguments = Arguments::from_args();
+    pub fn run(mut self) -> ExitCode {
+        let mut arguments = Arguments::from_args();
+        if let Some(filters) = arguments.filter.take_if(|filter| filter.contains(',')) {
+            self.trials.retain(|trial| {
+                filters
+                    .split(',')
+                    .any(|filter| trial.name().contains(filter))
+            });
+        }
         process::forbid_core_dumps();
         if arguments.nocapture && env::var_os("NEXTEST").is_none() {
             process::show_output();

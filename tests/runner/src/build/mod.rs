@@ -187,7 +187,7 @@ fn openmp(directives: &Resolved) -> Result<OpenMp> {
     Ok(
         match directives.choice("openmp", &["offload", "openacc", "host", "none"])? {
             "offload" => OpenMp::Offload,
-            "openacc" => OpenMp::WithOpenAcc,
+            "openacc" => OpenMp::OpenAcc,
             "host" => OpenMp::Host,
             _ => OpenMp::None,
         },

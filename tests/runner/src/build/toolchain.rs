@@ -28,7 +28,7 @@ impl Language {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OpenMp {
     Offload,
-    WithOpenAcc,
+    OpenAcc,
     Host,
     None,
 }
@@ -66,7 +66,8 @@ impl Toolchain {
 
     /// The driver that links a program whose leading language is this, and its flags.
     pub fn link(self, language: Language) -> Result<Vec<String>> {
-        let mut words = vec![self.driver(language)?, "-O1".into(), "-pthread".into()];
+        // At -O1 the device link crashes clang 19, and leaves clang 21's device runtime slow.
+        let mut words = vec![self.driver(language)?, "-O2".into(), "-pthread".into()];
         words.extend(self.openmp_flags());
         if self.compiler != Compiler::Gcc {
             words.extend(self.setting("CLANG_LINK_FLAGS"));
@@ -129,7 +130,11 @@ impl Toolchain {
         });
         match self.openmp {
             OpenMp::Offload => offload,
-            OpenMp::WithOpenAcc => [offload, vec!["-fopenacc".into()]].concat(),
+            // GCC links a program for one of the two, never for both.
+            OpenMp::OpenAcc => offload
+                .iter()
+                .map(|flag| flag.replace("-fopenmp", "-fopenacc"))
+                .collect(),
             // Debian's GCC would otherwise offload to every target that is installed.
             OpenMp::Host if self.compiler == Compiler::Gcc => {
                 vec!["-fopenmp".into(), "-foffload=disable".into()]

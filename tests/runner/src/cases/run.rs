@@ -10,6 +10,12 @@ use crate::directives::Resolved;
 use crate::point::{CONTROL, Point};
 use crate::{Build, Launch, Output, Result, Stop};
 
+/// The stack with the most compilers and libraries.
+const CHECKED_STACK: &str = "hip6.4";
+
+/// Each of the checker's findings has such a line.
+const FINDING: &str = "omphip:   cure";
+
 impl Case {
     pub fn run(&self, point: &Point) -> Result {
         let directives = self.directives.at(point);
@@ -38,15 +44,6 @@ impl Case {
             .all_words("needs")
             .iter()
             .try_for_each(|feature| point.stack.needs(feature))?;
-        if directives.last("misuse").is_some()
-            && extra_variables()
-                .iter()
-                .any(|word| word.starts_with("OMPHIP_CHECK="))
-        {
-            return Err(Stop::skipped(
-                "a deliberate misuse, which the checker would report",
-            ));
-        }
         directives
             .last("skip")
             .map_or(Ok(()), |cause| Err(Stop::skipped(cause)))
@@ -106,20 +103,33 @@ impl Case {
         preload(launch, &directives, point)
     }
 
+    /// Variables in order, so that a later one overrides an earlier one.
     fn assignments(&self, point: &Point) -> Vec<String> {
         let directives = self.directives.at(point);
         let mut variants = directives
             .all("variant")
             .map(|value| directives.words_of(value));
-        let variant = variants
-            .find(|words| words.first() == point.variant.as_ref())
-            .unwrap_or_default();
-        [
-            &extra_variables()[..],
-            &directives.all_words("env"),
-            variant.get(1..).unwrap_or_default(),
-        ]
-        .concat()
+        let variant = variants.find(|words| words.first() == point.variant.as_ref());
+
+        let mut assignments = Vec::from_iter(
+            self.is_under_checker(point)
+                .then(|| "OMPHIP_CHECK=1".to_owned()),
+        );
+        assignments.extend(directives.words_of(&env::var("OMPHIP_TEST_ENV").unwrap_or_default()));
+        assignments.extend(directives.all_words("env"));
+        assignments.extend(variant.into_iter().flatten().skip(1));
+        assignments
+    }
+
+    /// Correct programs double as the checker's test for false findings, at no extra run.
+    fn is_under_checker(&self, point: &Point) -> bool {
+        let directives = self.directives.at(point);
+        let chosen = env::var("OMPHIP_TEST_CHECK").unwrap_or_else(|_| CHECKED_STACK.to_owned());
+        let mut own_settings = directives.all("env").chain(directives.all("variant"));
+        point.shim
+            && (chosen == "all" || chosen == point.stack.name)
+            && directives.last("misuse").is_none()
+            && !own_settings.any(|setting| setting.contains("OMPHIP_CHECK="))
     }
 
     fn judge(&self, output: &Output, point: &Point) -> Result {
@@ -146,6 +156,9 @@ impl Case {
             .any(|key| directives.last(key).is_some());
         if !logs && !may_print {
             output.shim_is_silent()?;
+        }
+        if self.is_under_checker(point) {
+            output.stderr_lacks(FINDING)?;
         }
         Ok(())
     }
@@ -194,13 +207,4 @@ fn preload(mut launch: Launch, directives: &Resolved, point: &Point) -> Result<L
         (true, false) => launch.with_linked_shim(),
         (true, true) => launch,
     })
-}
-
-/// Assignments that the developer adds to every case.
-fn extra_variables() -> Vec<String> {
-    env::var("OMPHIP_TEST_ENV")
-        .unwrap_or_default()
-        .split_whitespace()
-        .map(String::from)
-        .collect()
 }

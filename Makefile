@@ -1,14 +1,10 @@
 PREFIX ?= /usr/local
 CARGO ?= cargo
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
-VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+DIST_DIR ?= $(TARGET_DIR)/dist
 
 STACKS := $(basename $(notdir $(wildcard tests/stacks/*.conf)))
 QUICK_STACK ?= hip6.4
-# The oldest glibc that the tarball runs on: that of RHEL 8.
-DIST_GLIBC := 2.28
-DIST_TARGET := x86_64-unknown-linux-gnu
-DIST_NAME := omphip-$(VERSION)-x86_64-linux
 
 # What runs inside the stacks may need no glibc newer than the oldest stack's.
 NEWEST_GLIBC := $(shell { getconf GNU_LIBC_VERSION; echo glibc 2.36; } | sort -V | tail -n 1)
@@ -62,13 +58,12 @@ bench: stacks ## Measure what omphip costs
 install: $(if $(and $(wildcard $(TARGET_DIR)/release/omphip),$(shell command -v $(CARGO) >/dev/null || echo missing)),,build) ## Install under PREFIX (/usr/local); honours DESTDIR
 	packaging/install "$(TARGET_DIR)/release" "$(DESTDIR)$(PREFIX)"
 
-dist: $(TARGET_DIR)/tools/dist/installed ## Make a tarball in target/dist that needs only glibc 2.28
-	env -u CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER PATH="$(<D)/bin:$$PATH" \
-		$(CARGO) zigbuild --release --locked --target $(DIST_TARGET).$(DIST_GLIBC) --target-dir "$(TARGET_DIR)/dist/build"
-	rm -rf "$(TARGET_DIR)/dist/$(DIST_NAME)"
-	packaging/install "$(TARGET_DIR)/dist/build/$(DIST_TARGET)/release" "$(TARGET_DIR)/dist/$(DIST_NAME)"
-	tar -czf "$(TARGET_DIR)/dist/$(DIST_NAME).tar.gz" -C "$(TARGET_DIR)/dist" --owner=0 --group=0 --sort=name $(DIST_NAME)
-	@echo "$(TARGET_DIR)/dist/$(DIST_NAME).tar.gz"
+dist: $(TARGET_DIR)/tools/old-glibc/installed ## Make a tarball in target/dist that needs only glibc 2.28
+	CARGO="$(CARGO)" packaging/dist "$(<D)" "$(abspath $(DIST_DIR))"
+
+$(TARGET_DIR)/tools/old-glibc/installed: packaging/sysroot.py $(TARGET_DIR)/tools/dist/installed
+	"$(TARGET_DIR)/tools/dist/bin/python" $< "$(@D)"
+	touch "$@"
 
 $(TARGET_DIR)/tools/%/installed: packaging/requirements-%.txt
 	python3 -m venv --clear "$(@D)"

@@ -1,0 +1,20 @@
+"""Install conda-forge's glibc 2.28 (that of RHEL 8), and a libgcc built for it, into a folder."""
+
+import asyncio
+import sys
+
+import rattler
+
+
+async def install(folder: str) -> None:
+    packages = await rattler.solve(
+        ["conda-forge"],
+        ["sysroot_linux-64=2.28", "libgcc"],
+        platforms=["linux-64", "noarch"],
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(packages, folder, show_progress=sys.stderr.isatty())
+
+
+if __name__ == "__main__":
+    asyncio.run(install(sys.argv[1]))

@@ -23,7 +23,10 @@ pub fn register(suite: &mut Suite) {
         }
         assert_eq!(Ending::of(&run("crash")?)?, Ending::Crashes);
         assert_eq!(Ending::of(&run("skip")?), Err(Stop::skipped("for cause 7")));
-        assert!(matches!(Ending::of(&run("misspelt")?), Err(Stop::Failed(_))));
+        assert!(matches!(
+            Ending::of(&run("misspelt")?),
+            Err(Stop::Failed(_))
+        ));
         Ok(())
     });
 }

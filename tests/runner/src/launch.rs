@@ -164,6 +164,7 @@ impl Launch {
 
     /// The command, for a test that must talk to the process while it runs.
     pub fn command(&self) -> Result<Command> {
+        process::forbid_core_dumps();
         let variables = self.all_variables()?;
         let mut words = self.launcher.iter().chain(&self.words);
         let mut command;
@@ -215,7 +216,7 @@ impl Launch {
     }
 }
 
-/// Whether a variable of the developer's shell must be kept from the tests.
+/// Whether an inherited variable must be kept from the tests.
 fn changes_results(name: &OsStr) -> bool {
     let name = name.to_string_lossy();
     let prefixes = [
@@ -226,6 +227,10 @@ fn changes_results(name: &OsStr) -> bool {
         "GOMP_",
         "HSA_TOOLS_",
         "LD_PRELOAD",
+        // Cargo gave these to the suite, and in a nested build they would look like changes.
+        "CARGO_PKG_",
+        "CARGO_MANIFEST_",
+        "OUT_DIR",
     ];
     let chooses_gpus = name.ends_with("_VISIBLE_DEVICES") && crate::simulated();
     chooses_gpus

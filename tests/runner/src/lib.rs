@@ -14,6 +14,7 @@ mod stack;
 mod stop;
 mod suite;
 mod summary;
+pub mod support;
 
 pub use build::Build;
 pub use cases::Ending;

@@ -1,12 +1,11 @@
 //! The things under test, built on first use so that no test sees a stale one.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
-use std::{env, ffi::OsString};
 
-use crate::{Result, Stop, process};
+use crate::{Launch, Result, Stop};
 
 const BUILD_TIMEOUT: Duration = Duration::from_secs(1800);
 
@@ -40,34 +39,21 @@ pub fn simulator() -> Result<PathBuf> {
         .clone()
 }
 
-/// Cargo, without the variables that it gave this test: build scripts would see them as changes.
-pub fn cargo() -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| OsString::from("cargo")));
-    for (name, _) in env::vars_os() {
-        let prefixes = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
-        if prefixes
-            .iter()
-            .any(|prefix| name.to_string_lossy().starts_with(prefix))
-        {
-            cargo.env_remove(name);
-        }
-    }
-    cargo.current_dir(root());
-    cargo
+/// Cargo, on the host.
+pub fn cargo() -> Launch {
+    Launch::on_host(env::var_os("CARGO").unwrap_or_else(|| "cargo".into())).timeout(BUILD_TIMEOUT)
 }
 
 fn build(package: &str, file: &str) -> Result<PathBuf> {
-    let mut cargo = cargo();
-    cargo.args([
-        "build",
-        "--release",
-        "--quiet",
-        "--message-format=json-render-diagnostics",
-    ]);
-    cargo
-        .arg("--manifest-path")
-        .arg(root().join(package).join("Cargo.toml"));
-    let mut output = process::run(cargo, BUILD_TIMEOUT)?;
+    let mut output = cargo()
+        .args([
+            "build",
+            "--release",
+            "--quiet",
+            "--message-format=json-render-diagnostics",
+        ])
+        .arg(format!("--manifest-path={package}/Cargo.toml"))
+        .run_uncharged()?;
     let messages = std::mem::take(&mut output.stdout);
     output.success()?;
 

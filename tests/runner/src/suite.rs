@@ -86,7 +86,6 @@ impl Suite {
                     .any(|filter| trial.name().contains(filter))
             });
         }
-        process::forbid_core_dumps();
         if arguments.nocapture && env::var_os("NEXTEST").is_none() {
             process::show_output();
         }

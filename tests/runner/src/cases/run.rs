@@ -1,7 +1,9 @@
 //! Runs a case at one point of its matrix, and judges the result.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{Case, Ending};
@@ -15,6 +17,9 @@ const CHECKED_STACK: &str = "hip6.4";
 
 /// Each of the checker's findings has such a line.
 const FINDING: &str = "omphip:   cure";
+
+/// The runs that have passed in this process, which the support table need not repeat.
+static PASSED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 impl Case {
     pub fn run(&self, point: &Point) -> Result {
@@ -33,11 +38,30 @@ impl Case {
                 judge_without_shim(&output, &directives)
             }?;
         }
+        if point.shim {
+            PASSED.lock()?.insert(self.key(point));
+        }
         Ok(())
     }
 
+    /// How the case ends at a point, whatever it expects there.
+    pub fn measure(&self, point: &Point) -> Result<Ending> {
+        self.check_runnable(point)?;
+        if let Some(cause) = self.directives.at(point).last("control-fails") {
+            return Err(Stop::skipped(cause));
+        }
+        if PASSED.lock()?.contains(&self.key(point)) {
+            return Ok(Ending::Passes);
+        }
+        Ending::of(&self.launch(point)?.run()?)
+    }
+
+    fn key(&self, point: &Point) -> String {
+        format!("{} {} {point}", self.program.display(), self.name)
+    }
+
     /// A skip unless the stack has what the case needs.
-    pub fn check_runnable(&self, point: &Point) -> Result {
+    fn check_runnable(&self, point: &Point) -> Result {
         let directives = self.directives.at(point);
         point.stack.fingerprint()?;
         directives
@@ -68,7 +92,7 @@ impl Case {
         }
     }
 
-    pub fn launch(&self, point: &Point) -> Result<Launch> {
+    fn launch(&self, point: &Point) -> Result<Launch> {
         let directives = self.directives.at(point);
         let mut launch = Launch::new(point.stack, Build::new(&self.program).at(point)?)
             .args(

@@ -110,6 +110,11 @@ impl Stack {
         self.name == system::NAME
     }
 
+    /// Where the stack's `/usr` and `/etc` lie, as seen from outside. The system has no such place.
+    pub fn root(&self) -> Option<PathBuf> {
+        (!self.is_system()).then(|| cache_folder().join("stacks").join(&self.name))
+    }
+
     /// Replaces each `${KEY}` by that setting, and `${ROOT}` by the checkout.
     pub(crate) fn expand(&self, text: &str) -> String {
         let Some((before, (key, after))) = text

@@ -1,0 +1,269 @@
+//! The table in `docs/support.md`: measuring it, writing it, and finding where it has drifted.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fs, thread};
+
+use crate::cases::{self, Case, Ending};
+use crate::point::Point;
+use crate::{Bar, Result, Stack, Stop, product};
+
+const PAGE: &str = "docs/support.md";
+const PROGRAMS: &str = "tests/programs";
+const NVIDIA_RESULTS: &str = "tests/programs/calls/cuda/measured.tsv";
+const ORIGIN: &str = "target_alloc";
+const BEGIN: &str = "<!-- Begin of the generated table. -->\n";
+const END: &str = "<!-- End of the generated table. -->";
+const REGENERATE: &str = "cargo run -p omphip-tests --bin support-table";
+
+/// A heading, a cell for each check, and a total.
+type Column = Vec<String>;
+
+/// A check's ending on a small BAR and on a large one. `None` where it was skipped.
+type Endings = [Option<Ending>; 2];
+
+/// Measures every stack, and rewrites the table.
+pub fn regenerate() -> Result {
+    let checks = checks()?;
+    let stacks: Result<Vec<_>> = Stack::packaged_names()
+        .iter()
+        .map(|name| Stack::named(name))
+        .collect();
+    let measured: Result<Vec<_>> = thread::scope(|scope| {
+        let checks = &checks;
+        let threads: Vec<_> = stacks?
+            .into_iter()
+            .map(|stack| scope.spawn(move || stack_columns(checks, stack)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().expect("measuring does not panic"))
+            .collect()
+    });
+    let (without, with): (Vec<_>, Vec<_>) = measured?
+        .into_iter()
+        .map(|[without, with]| (without, with))
+        .unzip();
+    let columns = [
+        vec![labels(&checks)],
+        without,
+        with,
+        vec![nvidia_column(&checks)?],
+    ]
+    .concat();
+
+    let page = read(PAGE)?;
+    let (before, _, after) = split(&page)?;
+    Ok(fs::write(
+        product::root().join(PAGE),
+        format!("{before}{BEGIN}{}{END}{after}", render(&columns)),
+    )?)
+}
+
+/// Fails unless the page shows what this stack does now.
+pub fn check_stack(stack: &'static Stack) -> Result {
+    if stack.is_system() {
+        return Err(Stop::skipped(
+            "the support table has no column for the machine's own ROCm",
+        ));
+    }
+    stack_columns(&checks()?, stack)?
+        .iter()
+        .try_for_each(check_column)
+}
+
+/// Fails unless the page has today's rows, and the NVIDIA results that are on file.
+pub fn check_rows() -> Result {
+    let checks = checks()?;
+    check_column(&labels(&checks))?;
+    check_column(&nvidia_column(&checks)?)
+}
+
+fn checks() -> Result<Vec<Case>> {
+    let files = cases::discover(Path::new(PROGRAMS))
+        .into_iter()
+        .map(|(_, cases)| cases);
+    let cases = files.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+    Ok(cases.filter(|case| label(case).is_some()).collect())
+}
+
+fn label(case: &Case) -> Option<&str> {
+    case.directives.everywhere("support").last()
+}
+
+fn column(heading: &str, cells: impl Iterator<Item = String>, total: String) -> Column {
+    [heading.to_owned()]
+        .into_iter()
+        .chain(cells)
+        .chain([format!("**{total}**")])
+        .collect()
+}
+
+fn labels(checks: &[Case]) -> Column {
+    column(
+        "Check",
+        checks.iter().filter_map(label).map(String::from),
+        format!("Passed, of {}", checks.len()),
+    )
+}
+
+/// Without the shim, and with it.
+fn stack_columns(checks: &[Case], stack: &'static Stack) -> Result<[Column; 2]> {
+    stack.needs("simulator")?;
+    let measure = |heading: &str, shim: bool| -> Result<Column> {
+        let point = Point {
+            origin: Some(ORIGIN),
+            shim,
+            ..Point::on(stack)
+        };
+        let on_both_bars = |case| -> Result<Endings> {
+            let [small, large] = Bar::ALL.map(|bar| {
+                ending(
+                    case,
+                    &Point {
+                        bar,
+                        ..point.clone()
+                    },
+                )
+            });
+            Ok([small?, large?])
+        };
+        let rows = checks
+            .iter()
+            .map(on_both_bars)
+            .collect::<Result<Vec<_>>>()?;
+        let passed = [0, 1].map(|bar| {
+            rows.iter()
+                .filter(|row| row[bar] == Some(Ending::Passes))
+                .count()
+                .to_string()
+        });
+        let cells = rows
+            .iter()
+            .map(|row| by_bar(row.map(|ending| word(ending).to_owned())));
+        Ok(column(
+            &format!("{heading} {}", stack.hip),
+            cells,
+            by_bar(passed),
+        ))
+    };
+    Ok([measure("HIP", false)?, measure("omphip on", true)?])
+}
+
+fn ending(case: &Case, point: &Point) -> Result<Option<Ending>> {
+    match case.measure(point) {
+        Err(Stop::Skipped(_)) => Ok(None),
+        ending => ending.map(Some),
+    }
+}
+
+fn word(ending: Option<Ending>) -> &'static str {
+    match ending {
+        Some(Ending::Passes) => "ok",
+        Some(Ending::Refused) => "refused",
+        Some(Ending::Wrong) => "wrong",
+        Some(Ending::Crashes) => "crash",
+        None => "n/a",
+    }
+}
+
+fn by_bar([small, large]: [String; 2]) -> String {
+    if small == large {
+        small
+    } else {
+        format!("{small} / {large}")
+    }
+}
+
+fn nvidia_column(checks: &[Case]) -> Result<Column> {
+    let text = read(NVIDIA_RESULTS)?;
+    let mut results = BTreeMap::new();
+    for line in text.lines() {
+        if let [case, ORIGIN, result] = line.split('\t').collect::<Vec<_>>()[..] {
+            results.insert(case, if result == "pass" { "ok" } else { result });
+        }
+    }
+    let cells: Vec<_> = checks
+        .iter()
+        .map(|case| *results.get(case.name.as_str()).unwrap_or(&"not measured"))
+        .collect();
+    let passed = cells.iter().filter(|cell| **cell == "ok").count();
+    Ok(column(
+        "NVIDIA",
+        cells.into_iter().map(String::from),
+        passed.to_string(),
+    ))
+}
+
+fn check_column(measured: &Column) -> Result {
+    let page = read(PAGE)?;
+    let columns = parse(split(&page)?.1);
+    let shown = columns.iter().find(|column| column[0] == measured[0]);
+    if shown == Some(measured) {
+        return Ok(());
+    }
+    Err(Stop::failed(format!(
+        "{PAGE} has drifted: run `{REGENERATE}`\nshown:    {:?}\nmeasured: {measured:?}",
+        shown.unwrap_or(&Vec::new())
+    )))
+}
+
+fn read(file: &str) -> Result<String> {
+    fs::read_to_string(product::root().join(file))
+        .map_err(|error| Stop::failed(format!("{file}: {error}")))
+}
+
+/// The text before the table, the table, and the text after it.
+fn split(page: &str) -> Result<(&str, &str, &str)> {
+    let parts = page
+        .split_once(BEGIN)
+        .and_then(|(before, rest)| Some((before, rest.split_once(END)?)));
+    let (before, (table, after)) =
+        parts.ok_or_else(|| Stop::failed(format!("{PAGE} has lost its markers")))?;
+    Ok((before, table, after))
+}
+
+fn render(columns: &[Column]) -> String {
+    let line = |row: usize| {
+        format!(
+            "| {} |\n",
+            columns
+                .iter()
+                .map(|column| column[row].as_str())
+                .collect::<Vec<_>>()
+                .join(" | ")
+        )
+    };
+    let body: String = (1..columns[0].len()).map(line).collect();
+    format!("\n{}{}|\n{body}\n", line(0), "|---".repeat(columns.len()))
+}
+
+fn parse(table: &str) -> Vec<Column> {
+    let mut columns: Vec<Column> = Vec::new();
+    for row in table
+        .lines()
+        .filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" |"))
+    {
+        for (index, cell) in row.split(" | ").enumerate() {
+            columns.resize(columns.len().max(index + 1), Vec::new());
+            columns[index].push(cell.to_owned());
+        }
+    }
+    columns
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rendered_table_reads_back() {
+        let columns = [["Check", "`fill`"], ["HIP 5.7", "crash / ok"]]
+            .map(|cells| cells.map(String::from).to_vec());
+        assert_eq!(
+            render(&columns),
+            "\n| Check | HIP 5.7 |\n|---|---|\n| `fill` | crash / ok |\n\n"
+        );
+        assert_eq!(parse(&render(&columns)), columns);
+    }
+}

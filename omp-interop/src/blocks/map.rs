@@ -1,0 +1,179 @@
+//! The look-up on every wrapped call: a radix tree from an address to the block that holds it.
+//!
+//! Reads are wait-free and touch at most one word a level. A leaf sits as high as its block
+//! allows, so a block costs a bounded number of words whatever its size. Nodes are never freed,
+//! which is what lets readers go without a lock; allocators reuse addresses, so they stay few.
+
+use super::sync::AtomicU64;
+use crate::ids::Address;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// A slot of level `n` spans `1 << SHIFTS[n]` bytes. The last two levels serve only `declare
+/// target` variables, which share pages.
+const SHIFTS: [u32; 6] = [30, 21, 16, 12, 6, 0];
+const PAGE: usize = 4096;
+
+/// The root that covers the 47 bits in which ROCr allocates.
+pub const ROOT_SLOTS: usize = 1 << (47 - SHIFTS[0]);
+
+const fn slots_at(level: usize) -> usize {
+    1 << (SHIFTS[level - 1] - SHIFTS[level])
+}
+
+/// What a wrapper must do about a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// Adopt it first.
+    Unadopted = 0,
+    /// HIP has a record of it.
+    Adopted = 1,
+    /// Nothing: it is refused or released.
+    Ignored = 2,
+}
+
+/// A slot that ends the walk. Other slots are zero, or the address of a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Leaf(u64);
+
+impl Leaf {
+    const TAG: u64 = 1;
+    const MARK_SHIFT: u32 = 1;
+    const LOAN_SHIFT: u32 = 3;
+    const LOAN: u64 = 7 << Self::LOAN_SHIFT;
+    /// Bytes at the end of a block's last page that are not the block's.
+    const SLACK_SHIFT: u32 = 8;
+    const ID_SHIFT: u32 = 32;
+
+    pub fn new(id: u32, mark: Mark) -> Self {
+        Self(u64::from(id) << Self::ID_SHIFT | (mark as u64) << Self::MARK_SHIFT | Self::TAG)
+    }
+
+    pub fn id(self) -> u32 {
+        (self.0 >> Self::ID_SHIFT) as u32
+    }
+
+    #[inline]
+    pub fn mark(self) -> Mark {
+        match self.0 >> Self::MARK_SHIFT & 3 {
+            0 => Mark::Unadopted,
+            1 => Mark::Adopted,
+            _ => Mark::Ignored,
+        }
+    }
+
+    /// What [`AddressMap::set_loan`] stored, in the leaf of a block's first byte.
+    pub fn loan(self) -> u8 {
+        ((self.0 & Self::LOAN) >> Self::LOAN_SHIFT) as u8
+    }
+
+    #[inline]
+    fn covers(self, address: Address) -> bool {
+        address.0 % PAGE + (self.0 >> Self::SLACK_SHIFT) as usize % PAGE < PAGE
+    }
+}
+
+/// Bytes that belong to one block.
+#[derive(Clone, Debug)]
+pub struct Extent {
+    pub bytes: Range<usize>,
+    /// No other block can lie in the rest of its last page.
+    pub owns_pages: bool,
+}
+
+pub struct AddressMap<const ROOT: usize> {
+    root: [AtomicU64; ROOT],
+}
+
+impl<const ROOT: usize> AddressMap<ROOT> {
+    /// The first address that the map cannot hold.
+    pub const END: usize = ROOT << SHIFTS[0];
+
+    /// `root` is all zeros.
+    pub const fn new(root: [AtomicU64; ROOT]) -> Self {
+        Self { root }
+    }
+
+    #[inline]
+    pub fn get(&self, address: Address) -> Option<Leaf> {
+        self.walk(address).map(|(_, leaf)| leaf)
+    }
+
+    /// Keeps three bits with a block, for the routine through which the program holds it.
+    /// It needs no lock, because it runs in every `omp_target_alloc` and `omp_target_free`.
+    #[inline]
+    pub fn set_loan(&self, base: Address, loan: u8) -> Option<Leaf> {
+        let (slot, leaf) = self.walk(base)?;
+        let bits = u64::from(loan) << Leaf::LOAN_SHIFT & Leaf::LOAN;
+        let with_bits = |word| (word & Leaf::TAG != 0).then_some(word & !Leaf::LOAN | bits);
+        let _ = slot.fetch_update(Release, Relaxed, with_bits);
+        Some(leaf)
+    }
+
+    /// Points every byte of `extent` at `leaf`, or at nothing. Writers must take turns.
+    pub fn set(&self, extent: &Extent, leaf: Option<Leaf>) {
+        Self::set_in(&self.root, 0, extent.bytes.clone(), extent, leaf);
+    }
+
+    #[inline]
+    fn walk(&self, address: Address) -> Option<(&AtomicU64, Leaf)> {
+        let mut slot = self.root.get(address.0 >> SHIFTS[0])?;
+        let mut level = 0;
+        loop {
+            let word = slot.load(Acquire);
+            if word & Leaf::TAG != 0 {
+                return Leaf(word).covers(address).then_some((slot, Leaf(word)));
+            }
+            level += 1;
+            if word == 0 || level == SHIFTS.len() {
+                return None;
+            }
+            slot = &Self::node(word, level)[(address.0 >> SHIFTS[level]) % slots_at(level)];
+        }
+    }
+
+    #[inline]
+    fn node<'a>(word: u64, level: usize) -> &'a [AtomicU64] {
+        let first = std::ptr::with_exposed_provenance(word as usize);
+        // SAFETY: `set_in` stores a word that is neither zero nor a leaf only as the address of
+        // a leaked node of this level, and with a release that the word's load acquired.
+        unsafe { std::slice::from_raw_parts(first, slots_at(level)) }
+    }
+
+    fn set_in(
+        node: &[AtomicU64],
+        level: usize,
+        bytes: Range<usize>,
+        extent: &Extent,
+        leaf: Option<Leaf>,
+    ) {
+        let span = 1 << SHIFTS[level];
+        let mut start = bytes.start;
+        while start < bytes.end {
+            let end = bytes.end.min((start / span + 1) * span);
+            let slot = &node[start / span % node.len()];
+            let old = slot.load(Relaxed);
+            let has_node = old != 0 && old & Leaf::TAG == 0;
+            let slack = span - (end - start);
+            let ends_own_page = span == PAGE && extent.owns_pages && start.is_multiple_of(PAGE);
+            if !has_node && (slack == 0 || ends_own_page) {
+                let new = leaf.map_or(0, |leaf| leaf.0 | (slack as u64) << Leaf::SLACK_SHIFT);
+                if old != 0 && new != 0 && start == extent.bytes.start {
+                    let keep_loan = |old| Some(new | old & Leaf::LOAN);
+                    let _ = slot.fetch_update(Release, Relaxed, keep_loan);
+                } else {
+                    slot.store(new, Release);
+                }
+            } else {
+                if !has_node {
+                    let slots = (0..slots_at(level + 1)).map(|_| AtomicU64::new(0));
+                    let child: &[AtomicU64] = Box::leak(slots.collect());
+                    slot.store(child.as_ptr().expose_provenance() as u64, Release);
+                }
+                let child = Self::node(slot.load(Relaxed), level + 1);
+                Self::set_in(child, level + 1, start..end, extent, leaf);
+            }
+            start = end;
+        }
+    }
+}

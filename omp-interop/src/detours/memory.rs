@@ -1,0 +1,77 @@
+//! Calls that allocate, free, count or pin memory.
+
+use super::Forward;
+use crate::blocks::{Block, REGISTRY, Stage};
+use crate::diag::guarded;
+use crate::hip::{Status, ffi};
+use crate::ids::{Address, Place};
+use crate::{adopt, park, watch};
+
+/// Tries again without the parked blocks, if they may be what it lacked.
+pub fn allocate(forward: Forward<'_>) -> Status {
+    if !park::any() {
+        return forward();
+    }
+    let had_error = ffi::peek_last_error() != Status::SUCCESS;
+    let status = forward();
+    if status != Status::OUT_OF_MEMORY || !park::make_room(None) {
+        return status;
+    }
+    if !had_error {
+        ffi::clear_last_error();
+    }
+    forward()
+}
+
+fn openmp_block(address: Address) -> Option<Block> {
+    REGISTRY
+        .find(address)
+        .filter(|block| block.life.stage != Stage::Released)
+}
+
+/// Memory that is OpenMP's stays OpenMP's: the call succeeds and frees nothing.
+pub fn free(name: &'static str, address: Address, forward: Forward<'_>) -> Status {
+    if watch::on() {
+        guarded(|| watch::hip_free(name, address));
+    }
+    match openmp_block(address) {
+        // This fails during a capture just as a real free does.
+        // SAFETY: freeing null does nothing.
+        Some(_) if name != "hipFreeAsync" => unsafe { ffi::hipFree(Address::NULL) },
+        Some(_) => ffi::conclude(Status::SUCCESS),
+        None => forward(),
+    }
+}
+
+/// `hipHostRegister` and `hipHostUnregister`. Memory that OpenMP has pinned gets its one record
+/// by adoption; a second would be refused, or would take the first one with it when it went.
+pub fn register(address: Address, forward: Forward<'_>) -> Status {
+    let is_pinned = openmp_block(address).is_some_and(|block| block.place == Place::Host);
+    if is_pinned && adopt::adopt(address) {
+        ffi::conclude(Status::SUCCESS)
+    } else {
+        forward()
+    }
+}
+
+/// Parked memory counts as free, because any allocation can have it.
+///
+/// # Safety
+/// `free` is null, or where `forward` writes the free bytes.
+pub unsafe fn get_info(free: *mut usize, forward: Forward<'_>) -> Status {
+    let status = forward();
+    // SAFETY: the caller vouches for it.
+    if let Some(free) = unsafe { free.as_mut() }.filter(|_| status == Status::SUCCESS) {
+        *free += park::bytes_on_current_device();
+    }
+    status
+}
+
+/// Runs `after` if the call succeeds.
+pub fn then(after: fn(), forward: Forward<'_>) -> Status {
+    let status = forward();
+    if status == Status::SUCCESS {
+        guarded(after);
+    }
+    status
+}

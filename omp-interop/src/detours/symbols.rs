@@ -1,0 +1,182 @@
+//! HIP's symbol calls on `declare target` variables. HIP knows only the variables that HIP code
+//! has registered, so these become plain calls on the variable's device address.
+
+use super::Forward;
+use crate::blocks::{Block, REGISTRY};
+use crate::hip::{Kind, Status, Visit, devices, ffi};
+use crate::ids::{Address, Place};
+use crate::{adopt, loader, openmp, process, watch};
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+crate::hip_functions! {
+    fn hipGetSymbolAddress(out: *mut Address, symbol: Address);
+    fn hipGetSymbolSize(out: *mut usize, symbol: Address);
+}
+
+type Set = Mutex<BTreeSet<Address>>;
+
+/// The host addresses of HIP's own variables, about which OpenMP is never asked.
+static HIP_VARIABLES: Set = Mutex::new(BTreeSet::new());
+/// The graph nodes that the program added as symbol copies, and that are plain ones.
+static PLAIN_NODES: Set = Mutex::new(BTreeSet::new());
+
+fn lock(set: &Set) -> MutexGuard<'_, BTreeSet<Address>> {
+    set.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// From `__hipRegisterVar`.
+pub fn note_hip_variable(host: Address, size: usize, name: &CStr) {
+    if !process::is_forked() {
+        lock(&HIP_VARIABLES).insert(host);
+        watch::start();
+        if watch::on() {
+            watch::hip_variable(host, size, name);
+        }
+    }
+}
+
+/// The copy on the current device of the `declare target` variable at `symbol`.
+fn variable(symbol: Address) -> Option<Block> {
+    // Only static data can be one, and the question starts the OpenMP runtime.
+    if lock(&HIP_VARIABLES).contains(&symbol) || loader::at(symbol.0, |_| ()).is_none() {
+        return None;
+    }
+    let mut runtimes = openmp::runtimes().peekable();
+    runtimes.peek()?;
+    let visit = Visit::begin().ok()?;
+    let gpu = devices::gpu_of(&visit, visit.home())?;
+    runtimes.find_map(|runtime| {
+        let device = openmp::devices::number_of(runtime, Place::Gpu(gpu))?;
+        let mut address = openmp::ffi::mapped_pointer(runtime, symbol, device);
+        if address.is_null() {
+            openmp::ffi::load_image(runtime, device);
+            address = openmp::ffi::mapped_pointer(runtime, symbol, device);
+        }
+        REGISTRY
+            .find(address)
+            .filter(|block| block.is_global() && block.base == address)
+    })
+}
+
+/// The part of a variable that a copy names.
+#[derive(Clone, Copy)]
+pub struct Part {
+    symbol: Address,
+    offset: usize,
+    count: usize,
+    /// The copy's kind puts the variable on the host, which HIP refuses.
+    is_backwards: bool,
+}
+
+impl Part {
+    pub fn to(symbol: Address, offset: usize, count: usize, kind: Kind) -> Self {
+        let is_backwards = matches!(kind, Kind::HOST_TO_HOST | Kind::DEVICE_TO_HOST);
+        Self {
+            symbol,
+            offset,
+            count,
+            is_backwards,
+        }
+    }
+
+    pub fn from(symbol: Address, offset: usize, count: usize, kind: Kind) -> Self {
+        let is_backwards = matches!(kind, Kind::HOST_TO_HOST | Kind::HOST_TO_DEVICE);
+        Self {
+            symbol,
+            offset,
+            count,
+            is_backwards,
+        }
+    }
+
+    /// The base and size of the variable, if it is OpenMP's.
+    fn in_openmp(self) -> Option<(Address, usize)> {
+        let block = variable(self.symbol).filter(|_| !self.is_backwards)?;
+        Some((block.base, block.size))
+    }
+
+    fn within(
+        self,
+        (base, size): (Address, usize),
+        plain: impl FnOnce(Address) -> Status,
+    ) -> Status {
+        match self.offset.checked_add(self.count) {
+            Some(end) if end <= size => plain(base.plus(self.offset)),
+            _ => ffi::conclude(Status::INVALID_VALUE),
+        }
+    }
+
+    /// Calls `plain` with the part's device address, if the variable is OpenMP's.
+    pub fn copy(self, forward: Forward<'_>, plain: impl FnOnce(Address) -> Status) -> Status {
+        self.in_openmp()
+            .map_or_else(forward, |variable| self.within(variable, plain))
+    }
+
+    /// Like [`Self::copy`], for a call that adds a graph node.
+    ///
+    /// # Safety
+    /// A call that succeeds writes the node to `out`.
+    pub unsafe fn add_node(
+        self,
+        out: *const Address,
+        forward: Forward<'_>,
+        plain: impl FnOnce(Address) -> Status,
+    ) -> Status {
+        let variable = self.in_openmp();
+        let status = variable.map_or_else(forward, |variable| self.within(variable, plain));
+        if status == Status::SUCCESS {
+            // SAFETY: the caller vouches for it.
+            let node = unsafe { *out };
+            match variable {
+                Some(_) => lock(&PLAIN_NODES).insert(node),
+                None => lock(&PLAIN_NODES).remove(&node),
+            };
+        }
+        status
+    }
+
+    /// Like [`Self::copy`], for a call that changes `node`. HIP does not check that a setter
+    /// fits its node, so the node decides which is used, whoever owns the variable.
+    pub fn set_node(
+        self,
+        node: Address,
+        forward: Forward<'_>,
+        plain: impl FnOnce(Address) -> Status,
+    ) -> Status {
+        if !lock(&PLAIN_NODES).contains(&node) {
+            return forward();
+        }
+        let (mut base, mut size) = (Address::NULL, 0);
+        // SAFETY: each result has a place.
+        let mut in_hip = || unsafe {
+            hipGetSymbolAddress(&raw mut base, self.symbol).ok()?;
+            hipGetSymbolSize(&raw mut size, self.symbol).ok()?;
+            Ok((base, size))
+        };
+        match self.in_openmp().map_or_else(&mut in_hip, Ok) {
+            Ok(variable) => self.within(variable, plain),
+            Err(error) => error,
+        }
+    }
+}
+
+/// `hipGetSymbolAddress` and `hipGetSymbolSize`.
+///
+/// # Safety
+/// `out` is null or writable.
+pub unsafe fn get<T>(
+    out: *mut T,
+    symbol: Address,
+    forward: Forward<'_>,
+    answer: fn(&Block) -> T,
+) -> Status {
+    let Some(block) = variable(symbol).filter(|_| !out.is_null()) else {
+        return forward();
+    };
+    adopt::adopt(block.base);
+    // SAFETY: the caller vouches for it, and it is not null.
+    unsafe { out.write(answer(&block)) };
+    ffi::conclude(Status::SUCCESS)
+}

@@ -1,0 +1,91 @@
+//! What differs between HIP's versions.
+
+use crate::loader::{self, HIP, Module};
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub major: u32,
+    before_5_5: bool,
+}
+
+/// A `hipMemoryType`, whose numbers changed with HIP 6.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryType {
+    Unregistered,
+    Host,
+    Device,
+    Managed,
+    Array,
+    Unified,
+}
+
+impl Version {
+    pub fn is_known(self) -> bool {
+        (5..=7).contains(&self.major)
+    }
+
+    /// Through 6.4, every successful call clears the thread's last error.
+    pub fn success_clears_last_error(self) -> bool {
+        self.major < 7
+    }
+
+    /// A graph with a copy between host pointers fails when it is launched.
+    pub fn lacks_graph_host_copies(self) -> bool {
+        self.before_5_5
+    }
+
+    /// The offsets and sizes in `HIP_MEMCPY3D` have 32 bits.
+    pub fn has_narrow_driver_copies(self) -> bool {
+        self.major == 5
+    }
+
+    pub fn memory_type(self, number: c_int) -> MemoryType {
+        match (self.major, number) {
+            (5, 0) | (6.., 1) => MemoryType::Host,
+            (5, 1) | (6.., 2) => MemoryType::Device,
+            (5, 4) | (6.., 3) => MemoryType::Managed,
+            (5, 2) | (6.., 10) => MemoryType::Array,
+            (5, 3) | (6.., 11) => MemoryType::Unified,
+            _ => MemoryType::Unregistered,
+        }
+    }
+
+    /// Read from the library itself, because asking HIP would start it.
+    fn of(hip: &Module<'_>) -> Self {
+        let has = |name| hip.symbol(name, None).is_some();
+        let from_soname = || {
+            let (_, numbers) = hip.soname()?.to_str().ok()?.split_once(".so.")?;
+            numbers.split('.').next()?.parse().ok()
+        };
+        // Python wheels ship HIP without a number in its soname.
+        let from_exports = || {
+            5 + u32::from(has(c"hipGetDevicePropertiesR0600"))
+                + u32::from(has(c"hipLaunchKernelExC"))
+        };
+        let major = from_soname().unwrap_or_else(from_exports);
+        let before_5_5 = major == 5 && !has(c"hipModuleLaunchCooperativeKernel");
+        Self { major, before_5_5 }
+    }
+}
+
+/// The version of the loaded HIP, if there is one.
+#[inline]
+pub fn version() -> Option<Version> {
+    static KNOWN: AtomicU32 = AtomicU32::new(0);
+    #[cold]
+    fn read() -> Option<u32> {
+        let found = loader::find_map(|module| module.is_named(HIP).then(|| Version::of(module)))?;
+        let word = found.major << 1 | u32::from(found.before_5_5);
+        KNOWN.store(word, Relaxed);
+        Some(word)
+    }
+    let word = Some(KNOWN.load(Relaxed))
+        .filter(|&word| word != 0)
+        .or_else(read)?;
+    Some(Version {
+        major: word >> 1,
+        before_5_5: word & 1 != 0,
+    })
+}

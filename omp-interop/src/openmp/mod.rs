@@ -1,0 +1,143 @@
+//! What ROCr cannot show: which blocks the program itself holds, and OpenMP's device numbers.
+
+pub mod devices;
+pub mod ffi;
+
+use crate::blocks::{Block, MAP};
+use crate::diag::guarded;
+use crate::ids::{Address, OmpDevice, Runtime};
+use crate::rocr::tools_lib;
+use crate::settings::{self, Adopt};
+use crate::{adopt, loader, status, watch};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// A pair of routines through which a program allocates and frees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    /// `omp_target_alloc`.
+    Target = 1,
+    /// `llvm_omp_target_alloc_device`.
+    LlvmDevice,
+    /// `llvm_omp_target_alloc_host`.
+    LlvmHost,
+    /// `llvm_omp_target_alloc_shared`.
+    LlvmShared,
+    /// `acc_malloc`.
+    OpenAcc,
+}
+
+impl Routine {
+    const ALL: [Self; 5] = [
+        Self::Target,
+        Self::LlvmDevice,
+        Self::LlvmHost,
+        Self::LlvmShared,
+        Self::OpenAcc,
+    ];
+
+    /// The names of the two routines.
+    pub fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Target => ("omp_target_alloc", "omp_target_free"),
+            Self::LlvmDevice => (
+                "llvm_omp_target_alloc_device",
+                "llvm_omp_target_free_device",
+            ),
+            Self::LlvmHost => ("llvm_omp_target_alloc_host", "llvm_omp_target_free_host"),
+            Self::LlvmShared => (
+                "llvm_omp_target_alloc_shared",
+                "llvm_omp_target_free_shared",
+            ),
+            Self::OpenAcc => ("acc_malloc", "acc_free"),
+        }
+    }
+
+    /// The routine through which the program holds `block`. `None` for `map` memory, variables,
+    /// the runtime's own blocks, and freed ones that LLVM has cached.
+    pub fn of(block: &Block) -> Option<Self> {
+        let loan = MAP.get(block.base)?.loan();
+        Self::ALL.into_iter().find(|&routine| routine as u8 == loan)
+    }
+}
+
+/// After an allocation routine has returned `address`.
+#[inline]
+pub fn allocated(
+    runtime: Runtime,
+    routine: Routine,
+    address: Address,
+    size: usize,
+    device: Option<OmpDevice>,
+) {
+    let is_seen = MAP.set_loan(address, routine as u8).is_some();
+    let is_new_device = routine == Routine::Target
+        && device.is_some_and(|device| !devices::has_met(runtime, device));
+    if is_new_device || watch::on() || settings::get().adopt == Adopt::Eager {
+        guarded(|| {
+            if is_new_device
+                && !address.is_null()
+                && let Some(device) = device
+            {
+                devices::meet(runtime, device, address);
+                status::audit();
+            }
+            if watch::on() {
+                watch::omp_allocated(routine, address, size, device);
+            }
+            // A block from LLVM's cache reaches no hook.
+            adopt::eagerly(is_seen.then_some(address));
+        });
+    }
+}
+
+/// Before a freeing routine. Whether to call it.
+#[inline]
+pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
+    if watch::on() && guarded(|| watch::omp_freeing(routine, address, device)) == Some(false) {
+        return false;
+    }
+    MAP.set_loan(address, 0);
+    true
+}
+
+/// Frees a block that the program holds, as the program would. `false` if it holds no such block.
+pub fn free_as_program(block: &Block) -> bool {
+    let Some(routine) = Routine::of(block) else {
+        return false;
+    };
+    let Some(device) = devices::number_of(block.runtime, block.place) else {
+        return false;
+    };
+    let given = Some(device).filter(|_| routine != Routine::OpenAcc);
+    // SAFETY: the program holds the block through this routine, and asks to free it.
+    freeing(routine, block.base, given)
+        && unsafe { ffi::free(block.runtime, routine, block.base, device) }
+}
+
+static HAS_LLVM_IMAGE: AtomicBool = AtomicBool::new(false);
+
+/// Around `__tgt_register_lib`, in which LLVM starts ROCr: maybe before the shim's constructor.
+pub fn register_image(real: impl FnOnce()) {
+    let is_on = || settings::get().adopt != Adopt::Off;
+    let announcement = guarded(|| is_on().then(tools_lib::announce));
+    real();
+    HAS_LLVM_IMAGE.store(true, Relaxed);
+    guarded(|| {
+        drop(announcement);
+        status::audit();
+    });
+}
+
+/// The runtimes whose routines may be called. LLVM 19's crash while no image is registered.
+pub fn runtimes() -> impl Iterator<Item = Runtime> {
+    let llvm = HAS_LLVM_IMAGE.load(Relaxed).then_some(Runtime::Llvm);
+    llvm.into_iter()
+        .chain(loader::is_loaded(loader::GOMP).then_some(Runtime::Gcc))
+}
+
+/// For when `__tgt_register_lib` was passed by, and ROCr shows that LLVM has an image.
+pub fn note_image(runtime: Runtime) {
+    if runtime == Runtime::Llvm {
+        HAS_LLVM_IMAGE.store(true, Relaxed);
+    }
+}

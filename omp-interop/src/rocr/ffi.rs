@@ -1,0 +1,117 @@
+//! ROCr's types, and the functions of it that the shim calls.
+
+use crate::ids::Address;
+use crate::loader::{self, ROCR, Real, Search};
+use std::ffi::{CStr, c_void};
+
+pub type Status = u32;
+pub const SUCCESS: Status = 0;
+pub const INVALID_ALLOCATION: Status = 0x1003;
+pub const OUT_OF_RESOURCES: Status = 0x1008;
+
+/// An agent, pool, region, executable or symbol. A pool and its region have one handle.
+pub type Handle = u64;
+
+/// One attribute of a handle.
+///
+/// # Safety
+/// `function` is a `*_get_info` function for this handle, and `T` is the attribute's type.
+pub unsafe fn info<T: Default>(function: &Real, handle: Handle, attribute: u32) -> Option<T> {
+    let mut value = T::default();
+    // SAFETY: the caller vouches for the types.
+    let status = unsafe {
+        let get = function.get::<unsafe extern "C" fn(Handle, u32, *mut T) -> Status>()?;
+        get(handle, attribute, &raw mut value)
+    };
+    (status == SUCCESS).then_some(value)
+}
+
+pub const fn function(name: &'static CStr) -> Real {
+    Real::new(name, Search::In(ROCR))
+}
+
+pub type Collect = unsafe extern "C" fn(Handle, *mut Vec<Handle>) -> Status;
+
+/// The callback for ROCr's `*_iterate_*` functions.
+///
+/// # Safety
+/// `list` is the vector that was given to that function.
+pub unsafe extern "C" fn collect(handle: Handle, list: *mut Vec<Handle>) -> Status {
+    // SAFETY: the caller vouches for the vector.
+    unsafe { (*list).push(handle) };
+    SUCCESS
+}
+
+/// What ROCr knows about the allocation that holds an address.
+#[repr(C)]
+#[derive(Default)]
+pub struct PointerInfo {
+    size: u32,
+    /// Zero for memory that ROCr does not know.
+    pub kind: u32,
+    pub base: Address,
+    host_base: Address,
+    pub bytes: usize,
+    user_data: usize,
+    pub owner: Handle,
+}
+
+/// The allocation that holds `address`, and the agents that can reach it.
+pub fn pointer_info(address: Address) -> Option<(PointerInfo, Vec<Handle>)> {
+    type Allocate = unsafe extern "C" fn(usize) -> *mut c_void;
+    type Query = unsafe extern "C" fn(
+        Address,
+        *mut PointerInfo,
+        Allocate,
+        *mut u32,
+        *mut *mut Handle,
+    ) -> Status;
+    static QUERY: Real = function(c"hsa_amd_pointer_info");
+    let mut info = PointerInfo {
+        size: size_of::<PointerInfo>() as u32,
+        ..PointerInfo::default()
+    };
+    let (mut count, mut list) = (0, std::ptr::null_mut());
+    // SAFETY: this is the function's type; it leaves `count` agents in a list from `malloc`.
+    unsafe {
+        let query = QUERY.get::<Query>()?;
+        if query(
+            address,
+            &raw mut info,
+            libc::malloc,
+            &raw mut count,
+            &raw mut list,
+        ) != SUCCESS
+        {
+            return None;
+        }
+        let listed = (0..count as usize).take_while(|_| !list.is_null());
+        let agents = listed.map(|index| *list.add(index)).collect();
+        libc::free(list.cast());
+        Some((info, agents))
+    }
+}
+
+/// Whether ROCr is running. This never starts it, but waits for a start that is under way.
+pub fn has_started() -> bool {
+    const VERSION_MAJOR: u32 = 0;
+    let find = |name| loader::symbol_in(ROCR, name);
+    let (Some(query), Some(init), Some(shut_down)) = (
+        find(c"hsa_system_get_info"),
+        find(c"hsa_init"),
+        find(c"hsa_shut_down"),
+    ) else {
+        return false;
+    };
+    let mut major = 0_u16;
+    // SAFETY: these are the functions' types. On a running ROCr, the last two only take its
+    // start-up lock and count a reference up and down.
+    unsafe {
+        use std::mem::transmute;
+        let query = transmute::<usize, unsafe extern "C" fn(u32, *mut u16) -> Status>(query);
+        let call = |function| transmute::<usize, unsafe extern "C" fn() -> Status>(function)();
+        query(VERSION_MAJOR, &raw mut major) == SUCCESS
+            && call(init) == SUCCESS
+            && call(shut_down) == SUCCESS
+    }
+}

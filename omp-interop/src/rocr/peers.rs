@@ -1,0 +1,52 @@
+//! Keeps HIP from revoking the access to a block that OpenMP gave to other GPUs.
+
+use super::ffi::{self, Handle, SUCCESS, Status};
+use super::table::ALLOW_ACCESS;
+use crate::blocks::{MAP, REGISTRY};
+use crate::diag::guarded;
+use crate::ids::Address;
+use crate::loader::caller::{self, Caller};
+use crate::process;
+
+/// Each grant replaces the one before, so HIP's is widened to include that one.
+pub unsafe extern "C" fn allow_access(
+    count: u32,
+    agents: *const Handle,
+    flags: *const u32,
+    address: Address,
+    return_address: usize,
+) -> Status {
+    let widen = || {
+        if caller::identify(return_address) != Caller::Hip {
+            return None;
+        }
+        let block = REGISTRY.find(address)?;
+        let (allocation, mut union) = ffi::pointer_info(address)?;
+        let granted = union.len();
+        // SAFETY: the caller gives this many agents.
+        for agent in unsafe { std::slice::from_raw_parts(agents, count as usize) } {
+            if !union.contains(agent) {
+                union.push(*agent);
+            }
+        }
+        if union.len() == granted {
+            return Some(SUCCESS);
+        }
+        // ROCr takes only the start of an allocation, which a variable is not.
+        let base = if block.is_global() {
+            allocation.base
+        } else {
+            address
+        };
+        // SAFETY: the list has this many agents.
+        let status = unsafe { ALLOW_ACCESS.get()(union.len() as u32, union.as_ptr(), flags, base) };
+        // A variable that peers cannot reach is still worth a record.
+        Some(if block.is_global() { SUCCESS } else { status })
+    };
+    let is_ours = !agents.is_null() && MAP.get(address).is_some() && !process::is_forked();
+    if is_ours && let Some(status) = guarded(widen).flatten() {
+        return status;
+    }
+    // SAFETY: the arguments are the caller's own.
+    unsafe { ALLOW_ACCESS.get()(count, agents, flags, address) }
+}

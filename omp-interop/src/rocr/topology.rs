@@ -1,0 +1,132 @@
+//! The GPUs, and which memory pool belongs to which.
+
+use super::ffi::{self, Collect, Handle, Status, collect, function};
+use crate::ids::{Gpu, Place};
+use crate::loader::Real;
+use std::sync::atomic::{AtomicPtr, Ordering::Acquire, Ordering::Release};
+
+/// A GPU's address on the bus. The partitions of one GPU share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PciSlot {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+}
+
+pub struct GpuInfo {
+    pub agent: Handle,
+    pub slot: PciSlot,
+    /// Bytes of VRAM.
+    pub memory: usize,
+}
+
+#[derive(Default)]
+pub struct Topology {
+    pub gpus: Vec<GpuInfo>,
+    pools: Vec<(Handle, Place)>,
+}
+
+impl Topology {
+    /// Where a pool's memory is. `None` for pools that hold no data of the program's, such as
+    /// kernel arguments.
+    pub fn place_of(&self, pool: Handle) -> Option<Place> {
+        let found = self.pools.iter().find(|&&(handle, _)| handle == pool);
+        found.map(|&(_, place)| place)
+    }
+
+    pub fn gpu_of(&self, agent: Handle) -> Option<Gpu> {
+        let index = self.gpus.iter().position(|gpu| gpu.agent == agent)?;
+        Some(Gpu(index as u16))
+    }
+
+    pub fn gpu(&self, gpu: Gpu) -> Option<&GpuInfo> {
+        self.gpus.get(usize::from(gpu.0))
+    }
+}
+
+static CURRENT: AtomicPtr<Topology> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Empty until ROCr has started.
+pub fn get() -> &'static Topology {
+    static EMPTY: Topology = Topology {
+        gpus: Vec::new(),
+        pools: Vec::new(),
+    };
+    // SAFETY: `discover` stores only leaked boxes.
+    unsafe { CURRENT.load(Acquire).as_ref() }.unwrap_or(&EMPTY)
+}
+
+/// Reads the topology of a ROCr that has just started: handles differ from one start to the next.
+pub fn discover() -> bool {
+    let keep = |topology| CURRENT.store(Box::into_raw(Box::new(topology)), Release);
+    read().map(keep).is_some()
+}
+
+fn read() -> Option<Topology> {
+    const DEVICE_KIND: u32 = 17;
+    const CPU: u32 = 0;
+    const GPU: u32 = 1;
+    const PCI_ADDRESS: u32 = 0xa006;
+    const PCI_DOMAIN: u32 = 0xa00f;
+    static AGENTS: Real = function(c"hsa_iterate_agents");
+    static INFO: Real = function(c"hsa_agent_get_info");
+
+    let mut agents = Vec::new();
+    // SAFETY: this is the function's type.
+    unsafe {
+        AGENTS.get::<unsafe extern "C" fn(Collect, _) -> Status>()?(collect, &raw mut agents)
+    };
+    let mut topology = Topology::default();
+    for agent in agents {
+        // SAFETY: each attribute asked for is a 32-bit number.
+        let number = |attribute| unsafe { ffi::info::<u32>(&INFO, agent, attribute) };
+        let place = match number(DEVICE_KIND)? {
+            CPU => Place::Host,
+            GPU => Place::Gpu(Gpu(topology.gpus.len() as u16)),
+            _ => continue,
+        };
+        let pools = data_pools(agent)?;
+        topology
+            .pools
+            .extend(pools.iter().map(|&(pool, _)| (pool, place)));
+        if place != Place::Host {
+            let address = number(PCI_ADDRESS)?;
+            let slot = PciSlot {
+                domain: number(PCI_DOMAIN)?,
+                bus: address >> 8 & 0xff,
+                device: address >> 3 & 0x1f,
+            };
+            let memory = pools.iter().map(|&(_, size)| size).max().unwrap_or(0);
+            topology.gpus.push(GpuInfo {
+                agent,
+                slot,
+                memory,
+            });
+        }
+    }
+    Some(topology)
+}
+
+/// The pools of `agent` in which a program's data can lie, with their sizes.
+fn data_pools(agent: Handle) -> Option<Vec<(Handle, usize)>> {
+    const SEGMENT: u32 = 0;
+    const GLOBAL: u32 = 0;
+    const FLAGS: u32 = 1;
+    const KERNEL_ARGUMENTS: u32 = 1;
+    const SIZE: u32 = 2;
+    static POOLS: Real = function(c"hsa_amd_agent_iterate_memory_pools");
+    static INFO: Real = function(c"hsa_amd_memory_pool_get_info");
+
+    let mut pools = Vec::new();
+    // SAFETY: these are the types of the function and of the attributes.
+    unsafe {
+        let iterate = POOLS.get::<unsafe extern "C" fn(Handle, Collect, _) -> Status>()?;
+        iterate(agent, collect, &raw mut pools);
+        let describe = |pool| {
+            let holds_data = ffi::info::<u32>(&INFO, pool, SEGMENT)? == GLOBAL
+                && ffi::info::<u32>(&INFO, pool, FLAGS)? & KERNEL_ARGUMENTS == 0;
+            holds_data.then_some((pool, ffi::info::<usize>(&INFO, pool, SIZE)?))
+        };
+        Some(pools.into_iter().filter_map(describe).collect())
+    }
+}

@@ -1,0 +1,1 @@
+//! HIP streams for `omp interop`, and OpenMP events that streams fulfil.

@@ -1,0 +1,82 @@
+//! How a wrapper is defined and exported.
+
+/// Exports `$function` as `$name@$version`, a version that `versions.map` lists. A program that
+/// was linked against the real library binds to it; `dlsym` and weak references do not.
+macro_rules! export {
+    ($name:ident @ $version:literal = $function:path) => {
+        export!(@symbol concat!("\"", stringify!($name), "@", $version, "\""), $function);
+    };
+    (@symbol $symbol:expr, $function:path) => {
+        std::arch::global_asm!(
+            ".pushsection .text.omphip_exports, \"ax\", @progbits",
+            ".p2align 3",
+            concat!(".globl ", $symbol),
+            concat!(".type ", $symbol, ", @function"),
+            concat!($symbol, ": jmp {}"),
+            concat!(".size ", $symbol, ", . - ", $symbol),
+            ".popsection",
+            sym $function,
+        );
+    };
+}
+
+/// Defines and exports one wrapper for each row:
+///
+/// ```text
+/// "symbol version" name(arguments) timing, operands [, condition => |forward| detour];
+/// ```
+///
+/// The operands are the pointers that HIP will look up. Where the condition holds, the detour
+/// runs in place of the real call, after the operands have been adopted.
+macro_rules! hip_wrappers {
+    ($(
+        $version:literal $name:ident($($argument:ident: $type:ty),*) $timing:expr, $operands:expr
+        $(, $condition:expr => |$forward:ident| $detour:expr)?;
+    )*) => {$(
+        #[allow(non_snake_case, unused_unsafe, clippy::too_many_arguments)]
+        unsafe extern "C-unwind" fn $name($($argument: $type),*) -> Status {
+            type Real = unsafe extern "C-unwind" fn($($type),*) -> Status;
+            static ROW: Wrapped = Wrapped::new(omp_interop::c_name!($name), || false $(|| $condition)?);
+
+            #[cold]
+            #[inline(never)]
+            unsafe extern "C-unwind" fn in_full($($argument: $type),*) -> Status {
+                // SAFETY: the row has the real function's type. The program vouches for the
+                // arguments, and nothing reads through one that HIP would not read through.
+                unsafe {
+                    ROW.call(
+                        $timing,
+                        &|visit| $operands.into_iter().for_each(visit),
+                        &|real| std::mem::transmute::<usize, Real>(real)($($argument),*),
+                        hip_wrappers!(@detour $($forward, $detour)?),
+                    )
+                }
+            }
+
+            // SAFETY: as above.
+            unsafe {
+                match ROW.shortcut($timing, || $operands) {
+                    Some(real) => std::mem::transmute::<usize, Real>(real)($($argument),*),
+                    None => in_full($($argument),*),
+                }
+            }
+        }
+        export!($name @ $version = $name);
+    )*};
+    (@detour) => { &|forward| forward() };
+    (@detour $forward:ident, $detour:expr) => { &|$forward| $detour };
+}
+
+/// The definition of `$name@$version` that the shim's export hides, as a `$type`.
+macro_rules! next {
+    ($name:ident @ $version:literal as $type:ty) => {{
+        use omp_interop::loader::{Real, Search};
+        const VERSION: &std::ffi::CStr = omp_interop::c_name!($version);
+        static REAL: Real = Real::new(omp_interop::c_name!($name), Search::Next(Some(VERSION)));
+        let real = REAL.get::<$type>();
+        if real.is_none() {
+            omp_interop::status::report_missing(stringify!($name));
+        }
+        real
+    }};
+}

@@ -1,0 +1,1 @@
+//! The `omp interop` entry points.

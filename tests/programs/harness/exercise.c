@@ -50,7 +50,8 @@ void check_bounds(void *base, size_t size) {
 
     unsigned char before = 0, after = 0;
     copy_from_device(&before, last, 1, 0);
-    CHECK_STATUS(hipMemset(last, before ^ 0xff, 2), hipErrorInvalidValue);
+    const unsigned char other[2] = {(unsigned char)~before, 0};
+    CHECK_STATUS(hipMemcpy(last, other, 2, hipMemcpyHostToDevice), hipErrorInvalidValue);
     CHECK_STATUS(hipGetLastError(), hipErrorInvalidValue);
     CHECK_HIP(hipStreamSynchronize(NULL));
     copy_from_device(&after, last, 1, 0);

@@ -12,8 +12,8 @@ extern "C" {
  * OpenMP kernel on device 0 works on it in between. It is left holding `make_pattern(seed)`. */
 void exercise_device_memory(void *data, size_t size, unsigned seed);
 
-/* HIP knows exactly these bounds, and refuses a fill that passes them with nothing written. The
- * fill is left out under the checker. */
+/* HIP knows exactly these bounds, and refuses a copy that passes them with nothing written. The
+ * copy is left out under the checker. */
 void check_bounds(void *base, size_t size);
 
 /* HIP's block holds these bytes and at most a runtime's padding, not all of the address space. */

@@ -22,8 +22,9 @@ CASE(device_memory) {
 CASE(sizes) {
     for (const size_t size : {1, 100, 4096, 8192, 8193, (2 << 20) - 1, 2 << 20, (64 << 20) + 1}) {
         const Buffer buffer(size);
-        unsigned char *last = buffer.data + size - 1, seen = 0;
-        CHECK_HIP(hipMemset(last, 0x3c, 1));
+        unsigned char seen = 0;
+        CHECK_HIP(hipMemset(buffer.data, 0x3c, 1));
+        CHECK_HIP(hipMemcpy(buffer.data + size - 1, buffer.data, 1, hipMemcpyDeviceToDevice));
         buffer_read(&buffer, size - 1, &seen, 1);
         CHECK_EQ(seen, 0x3c);
         check_bounds(buffer.base, size);

@@ -101,6 +101,9 @@ pub enum Timing {
     Async(Stream),
 }
 
+/// Shows each operand of a call to a visitor.
+pub type Operands<'a> = &'a dyn Fn(&mut dyn FnMut(Operand));
+
 /// One row of the table of wrappers.
 pub struct Wrapped {
     real: Real,
@@ -139,7 +142,7 @@ impl Wrapped {
     pub fn call(
         &self,
         timing: Timing,
-        operands: &dyn Fn(&mut dyn FnMut(Operand)),
+        operands: Operands<'_>,
         forward: &dyn Fn(usize) -> Status,
         detour: &dyn Fn(&dyn Fn() -> Status) -> Status,
     ) -> Status {
@@ -178,12 +181,7 @@ impl Wrapped {
     }
 
     /// Adopts the operands. `None` when the shim is only to forward.
-    fn prepare(
-        &self,
-        real: usize,
-        timing: Timing,
-        operands: &dyn Fn(&mut dyn FnMut(Operand)),
-    ) -> Option<Touched> {
+    fn prepare(&self, real: usize, timing: Timing, operands: Operands<'_>) -> Option<Touched> {
         let settings = settings::get();
         if process::is_forked() || !hip::version()?.is_known() {
             return None;

@@ -34,10 +34,10 @@ extern "C" fn OnUnload() {
 /// # Safety
 /// `name` is null or a string.
 unsafe fn note_variable(host: Address, size: usize, name: *const c_char) {
-    // SAFETY: the caller vouches for it.
     let name = if name.is_null() {
         c""
     } else {
+        // SAFETY: the caller vouches for it.
         unsafe { CStr::from_ptr(name) }
     };
     guarded(|| symbols::note_hip_variable(host, size, name));

@@ -14,9 +14,9 @@ const DT_VERDEF: u64 = 0x6fff_fffc;
 const STT_GNU_IFUNC: u8 = 10;
 
 /// The version index of a symbol that has no version.
-pub const UNVERSIONED: u16 = 1;
+const UNVERSIONED: u16 = 1;
 /// Set in the version index of `name@version`, as opposed to the default `name@@version`.
-const HIDDEN: u16 = 0x8000;
+pub const HIDDEN: u16 = 0x8000;
 
 #[repr(C)]
 struct Verdef {

@@ -4,9 +4,9 @@
 //! linked against HIP bind to them, while `dlsym` and weak references pass them by, so a probe
 //! for HIP, or for a function of a newer HIP, gets the answer that it would get without the
 //! shim. But another library that wraps a HIP function finds the next one with `dlsym`, and must
-//! find ours. So the version is taken off each wrapper whose function the loaded HIP has.
+//! find ours. So each wrapper whose function the loaded HIP has is made the default version.
 
-use super::elf::UNVERSIONED;
+use super::elf::HIDDEN;
 use super::{HIP, at, find_map, own_address};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -39,7 +39,7 @@ pub fn reveal_wrappers() {
         let protect = |access| libc::mprotect(start as *mut _, segment.end - start, access) == 0;
         if protect(libc::PROT_READ | libc::PROT_WRITE) {
             for (_, index) in hidden {
-                index.write_volatile(UNVERSIONED);
+                index.write_volatile(*index & !HIDDEN);
             }
             protect(libc::PROT_READ);
         }

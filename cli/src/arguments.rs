@@ -115,15 +115,14 @@ pub enum Generated {
 /// Checks a size here, so that a mistake stops the job before it starts, and gives it in bytes.
 fn size(text: &str) -> Result<String, &'static str> {
     let text = text.trim().to_ascii_uppercase();
-    let digits = text.trim_end_matches(|c: char| !c.is_ascii_digit());
-    let unit: Option<u64> = match text[digits.len()..].trim() {
-        "" | "B" => Some(1),
-        "K" | "KB" | "KIB" => Some(1 << 10),
-        "M" | "MB" | "MIB" => Some(1 << 20),
-        "G" | "GB" | "GIB" => Some(1 << 30),
-        _ => None,
-    };
-    unit.and_then(|unit| digits.parse::<u64>().ok()?.checked_mul(unit))
-        .map(|bytes| bytes.to_string())
-        .ok_or("expected a whole number of bytes, with K, M or G if you like")
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = text[number.len()..]
+        .trim_end_matches("IB")
+        .trim_end_matches('B');
+    let power = ["", "K", "M", "G", "T"].iter().position(|&u| u == unit);
+    (number.trim().parse::<f64>().ok().zip(power))
+        .map(|(number, power)| number * 1024f64.powi(power as i32))
+        .filter(|bytes| (0.0..u64::MAX as f64).contains(bytes))
+        .map(|bytes| (bytes as u64).to_string())
+        .ok_or("expected a number of bytes, such as 0, 4096, 512M or 1.5G")
 }

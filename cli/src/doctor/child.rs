@@ -68,7 +68,8 @@ pub fn run(task: &Task) -> Result<ExitCode, Failure> {
     let hip = std::env::var_os(HIP_VARIABLE).map(PathBuf::from);
     let loaded = rocm::load(hip.as_deref());
     match *task {
-        Task::Libraries => answer(loaded.and_then(|()| libraries())),
+        // That there is no ROCm is an answer, unlike a crash or a hang.
+        Task::Libraries => answer(Ok(loaded.and_then(|()| libraries()))),
         Task::Gpus => answer(loaded.and_then(|()| gpus())),
         Task::Numbering => answer(loaded.and_then(|()| numbering())),
         Task::Probe {

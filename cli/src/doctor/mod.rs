@@ -122,7 +122,16 @@ impl Diagnosis {
     fn survey(&mut self, children: &Children) -> Result<(), Conclusion> {
         let no_rocm = |cause| (Verdict::NoRocm, format!("No ROCm: {cause}."));
         let no_gpu = |cause| (Verdict::NoGpu, format!("No AMD GPU: {cause}."));
-        self.rocm = Some(children.ask(&["libraries"], None).result.map_err(no_rocm)?);
+        let broken = |cause| {
+            (
+                Verdict::NotWorking,
+                format!("ROCm does not start: {cause}."),
+            )
+        };
+        let libraries = children
+            .ask::<Result<_, String>>(&["libraries"], None)
+            .result;
+        self.rocm = Some(libraries.map_err(broken)?.map_err(no_rocm)?);
         self.gpus = match children.ask::<Vec<Gpu>>(&["gpus"], None).result {
             Ok(gpus) if !gpus.is_empty() => gpus,
             Ok(_) => return Err(no_gpu(why_no_gpu("ROCr lists none".into()))),

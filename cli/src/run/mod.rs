@@ -34,6 +34,10 @@ pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     });
     let asked_by_variable = matches!(&*setting("OMPHIP_CHECK"), "1" | "on" | "yes" | "true");
     if options.check || asked_by_variable || error_exitcode.is_some() {
+        let adopt = (options.adopt.clone()).unwrap_or_else(|| setting("OMPHIP_ADOPT"));
+        if adopt.eq_ignore_ascii_case("off") {
+            text::warn("with adoption off the checker sees no memory, and so finds nothing");
+        }
         supervise(command, &path, error_exitcode)
     } else {
         Err(cannot_start(&path, &command.exec()))

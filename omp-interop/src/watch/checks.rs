@@ -161,7 +161,7 @@ pub fn hip_free(call: &'static str, address: Address) {
 
 /// Tells whether the free is sound.
 pub fn omp_free(call: &'static str, address: Address, device: Option<OmpDevice>) -> bool {
-    let Some(record) = record_at(address, false) else {
+    let Some(record) = record_at(address, true) else {
         return true;
     };
     let mismatched = |what: &str, cure: &str| {

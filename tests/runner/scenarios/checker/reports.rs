@@ -112,7 +112,7 @@ pub fn register(suite: &mut Suite) {
         let build = Build::new("tests/programs/checker/forks.c").compiler(Compiler::Gcc);
         let launch = Launch::tool(stack, product::cli()?).args(["run", "--report"]);
         let launch = launch.arg(folder.path()).arg(build.on(stack)?);
-        launch.env("ROCR_VISIBLE_DEVICES", "-1").run()?.success()?;
+        launch.env("OMP_TARGET_OFFLOAD", "disabled").run()?.success()?;
         let (_, report) = only_report(folder.path())?;
         assert_eq!(report["calls"]["omp_target_alloc"]["total"], 1);
         Ok(())

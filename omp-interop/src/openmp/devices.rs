@@ -28,6 +28,9 @@ pub(super) fn meet(runtime: Runtime, device: OmpDevice, address: Address) {
     if let Some(slot) = slot(runtime, device).filter(|_| !process::is_forked()) {
         let gpu = match REGISTRY.find(address).map(|block| block.place) {
             Some(Place::Gpu(gpu)) => i32::from(gpu.0) + 1,
+            // ROCr shows libgomp the VRAM of the first GPU only, so it serves the others from
+            // host memory. It numbers them in ROCr's order.
+            Some(Place::Host) if runtime == Runtime::Gcc => device.0 + 1,
             _ => NO_GPU,
         };
         slot.store(gpu, Relaxed);

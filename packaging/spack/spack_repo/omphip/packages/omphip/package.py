@@ -19,7 +19,7 @@ class Omphip(Package):
     # The library finds whichever ROCm the program loads, so it depends on none.
     depends_on("c", type="build")
     depends_on("gmake", type="build")
-    depends_on("rust@1.88:", type="build")
+    depends_on("rust@1.90:", type="build")
 
     def setup_build_environment(self, env: EnvironmentModifications) -> None:
         env.set("CARGO_HOME", str(Path(self.stage.path) / "cargo"))

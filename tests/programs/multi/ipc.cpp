@@ -1,0 +1,89 @@
+// IPC handles of OpenMP memory between two processes, on the stacks with no MPI too.
+//@ compilers: clang gcc
+#include "sharing.h"
+
+#include <cstdlib>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// The second process finds its end of the socket pair on standard input.
+static int line = STDIN_FILENO;
+
+static int my_rank() { return line == STDIN_FILENO; }
+
+static void trade(void *bytes, size_t size) {
+    CHECK_EQ(write(line, bytes, size), size);
+    CHECK_EQ(recv(line, bytes, size, MSG_WAITALL), size);
+}
+
+// A runtime does not survive fork, so the second process is this program, started again.
+static void in_two_processes(const char *name, void (*work)()) {
+    if (getenv("SECOND_PROCESS"))
+        return work();
+    int ends[2];
+    CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    setenv("SECOND_PROCESS", "1", 1);
+    if (getenv("ROCR_VISIBLE_DEVICES"))
+        setenv("ROCR_VISIBLE_DEVICES", "1", 1);
+    char program[] = "/proc/self/exe";
+    char *arguments[] = {program, const_cast<char *>(name), nullptr};
+    pid_t second;
+    CHECK_EQ(posix_spawn(&second, program, &actions, nullptr, arguments, environ), 0);
+    close(ends[1]);
+    line = ends[0];
+    work();
+    int status;
+    CHECK_EQ(waitpid(second, &status, 0), second);
+    CHECK_EQ(status, 0);
+}
+
+// A piece of one of ROCr's shared blocks, which has a neighbour, and a block of its own.
+static void exchange_small_and_large() {
+    Buffer neighbour(pattern(1000), selected_origin(), my_device());
+    exchange_halos(1000, 0);
+    exchange_halos(3 << 20, 1);
+    CHECK_SAME(neighbour.read(), pattern(1000));
+}
+
+//@ origins: target_alloc map
+//@ bars: small large
+//@ gpus[large]: 2
+//@ only: clang|small
+//@ without-shim[clang target_alloc]: fails
+//@ support: IPC handles
+CASE(exchange) { in_two_processes("exchange", exchange_small_and_large); }
+
+// Each process sees one GPU, as a batch system arranges it.
+//@ origins: target_alloc
+//@ bars: large
+//@ gpus: 2
+//@ env: ROCR_VISIBLE_DEVICES=0
+CASE(one_gpu_each) { in_two_processes("one_gpu_each", exchange_small_and_large); }
+
+//@ compilers: clang
+//@ needs: simulator
+//@ origins: target_alloc
+//@ skip[hip5.7 hip_malloc]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
+CASE(same_sizes) { in_two_processes("same_sizes", reallocate_same_sizes); }
+
+//@ compilers: clang
+//@ needs: simulator
+//@ origins: target_alloc
+//@ vram-mib: 256
+//@ env: LIBOMPTARGET_HEAP_SIZE=1048576
+//@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
+CASE(new_sizes) { in_two_processes("new_sizes", reallocate_new_sizes); }
+
+// A global lies in the middle of its code object, which ROCr does not share.
+//@ compilers: clang
+CASE(global_is_refused) {
+    Buffer global(pattern(1000), ORIGIN_GLOBAL);
+    hipIpcMemHandle_t handle;
+    CHECK_STATUS(hipIpcGetMemHandle(&handle, global.base), hipErrorInvalidValue);
+    CHECK_SAME(global.read_in_region(), pattern(1000));
+}

@@ -166,7 +166,7 @@ pub fn eagerly(new: Option<Address>) {
         return;
     }
     guarded(|| {
-        if !is_possible() {
+        if !is_possible() || Visit::would_lose_last_error() {
             BACKLOG.store(true, Relaxed);
             return;
         }

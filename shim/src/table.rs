@@ -218,6 +218,8 @@ hip_wrappers! {
     "hip_4.2" hipMallocManaged(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(f);
     "hip_4.2" hipHostMalloc(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(f);
     "hip_4.2" hipHostAlloc(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipMallocHost(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipMemAllocHost(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(f);
     "hip_4.2" hipMallocPitch(out: Opaque, pitch: Opaque, w: usize, h: usize) Immediate, NONE, true => |f| memory::allocate(f);
     "hip_4.2" hipMemAllocPitch(out: Opaque, pitch: Opaque, w: usize, h: usize, element: c_uint) Immediate, NONE,
         true => |f| memory::allocate(f);
@@ -230,6 +232,10 @@ hip_wrappers! {
     "hip_4.2" hipMallocArray(out: Opaque, format: Opaque, w: usize, h: usize, flags: c_uint) Immediate, NONE,
         true => |f| memory::allocate(f);
     "hip_4.2" hipMalloc3DArray(out: Opaque, format: Opaque, size: Triple, flags: c_uint) Immediate, NONE,
+        true => |f| memory::allocate(f);
+    "hip_4.2" hipMallocMipmappedArray(out: Opaque, format: Opaque, size: Triple, levels: c_uint, flags: c_uint) Immediate, NONE,
+        true => |f| memory::allocate(f);
+    "hip_4.2" hipMipmappedArrayCreate(out: Opaque, description: Opaque, levels: c_uint) Immediate, NONE,
         true => |f| memory::allocate(f);
     "hip_4.2" hipArrayCreate(out: Opaque, description: Opaque) Immediate, NONE, true => |f| memory::allocate(f);
     "hip_4.2" hipArray3DCreate(out: Opaque, description: Opaque) Immediate, NONE, true => |f| memory::allocate(f);

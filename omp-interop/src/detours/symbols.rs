@@ -3,7 +3,7 @@
 
 use super::Forward;
 use crate::blocks::{Block, REGISTRY};
-use crate::hip::{Kind, Status, Visit, devices, ffi};
+use crate::hip::{self, Kind, Status, Visit, devices, ffi};
 use crate::ids::{Address, Place};
 use crate::{adopt, loader, openmp, process, watch};
 use std::collections::BTreeSet;
@@ -93,7 +93,10 @@ impl Part {
 
     /// The base and size of the variable, if it is OpenMP's.
     fn in_openmp(self) -> Option<(Address, usize)> {
-        let block = variable(self.symbol).filter(|_| !self.is_backwards)?;
+        let is_refused = || {
+            self.is_backwards && hip::version().is_some_and(hip::Version::checks_symbol_direction)
+        };
+        let block = variable(self.symbol).filter(|_| !is_refused())?;
         Some((block.base, block.size))
     }
 

@@ -36,6 +36,11 @@ impl Version {
         self.before_5_5
     }
 
+    /// The symbol copies refuse a kind that puts the symbol on the host.
+    pub fn checks_symbol_direction(self) -> bool {
+        !self.before_5_5
+    }
+
     /// The offsets and sizes in `HIP_MEMCPY3D` have 32 bits.
     pub fn has_narrow_driver_copies(self) -> bool {
         self.major == 5

@@ -69,7 +69,7 @@ enum omphip_owner
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // Neither runtime: ordinary host memory, freed memory, or no memory at all.
+  // Neither runtime: the program's own host memory, freed memory, or no memory at all.
   OMPHIP_OWNER_NONE = 0,
   // HIP.
   OMPHIP_OWNER_HIP = 1,
@@ -112,9 +112,9 @@ struct ihipStream_t;
 
 // The allocation that holds an address.
 typedef struct omphip_pointer_info {
-  // The allocation's first byte; null if there is no owner.
+  // The allocation's first byte; null for unregistered memory.
   void *base;
-  // The allocation's length in bytes; 0 if there is no owner.
+  // The allocation's length in bytes; 0 for unregistered memory.
   size_t size;
   // The runtime that allocated it.
   omphip_owner owner;

@@ -1,0 +1,60 @@
+//! The API's streams and events.
+
+use super::failure::{Result, null_argument};
+use super::types::{HipStream, Status};
+use super::{active_visit, devices, no_hip, no_openmp};
+use crate::hip::{self, Stream};
+use crate::ids::Address;
+use crate::streams::{self, events::Event};
+use std::collections::BTreeSet;
+use std::ffi::c_int;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The live streams from [`stream_create`].
+fn created() -> MutexGuard<'static, BTreeSet<Address>> {
+    static CREATED: Mutex<BTreeSet<Address>> = Mutex::new(BTreeSet::new());
+    CREATED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn stream_create(openmp_device: c_int) -> Result<*mut HipStream> {
+    let visit = active_visit()?;
+    let stream = streams::create(&visit, devices::to_hip(&visit, openmp_device)?)?;
+    created().insert(stream.0);
+    Ok(stream.0.as_ptr().cast())
+}
+
+pub fn stream_destroy(stream: *mut HipStream) -> Result<()> {
+    let stream = Address::of(stream);
+    if stream.is_null() {
+        return Err(null_argument("stream"));
+    }
+    if !created().remove(&stream) {
+        return Err(Status::InvalidArgument.because(format_args!(
+            "`stream` {stream} is not from omphip_stream_create, or has been destroyed"
+        )));
+    }
+    // SAFETY: it was in the set, from which only one thread can have taken it.
+    Ok(unsafe { streams::destroy(Stream(stream)) }?)
+}
+
+/// This needs no adoption, so it also works while the shim is off or inactive.
+///
+/// # Safety
+/// As for `omphip_stream_fulfill_event`.
+pub unsafe fn stream_fulfill_event(stream: *mut HipStream, event: usize) -> Result<()> {
+    if event == 0 {
+        return Err(Status::InvalidArgument.because("`event` is 0, not that of a detach clause"));
+    }
+    hip::version().ok_or_else(no_hip)?;
+    // SAFETY: the caller's promise.
+    let event = unsafe { Event::new(Address(event)) }.ok_or_else(no_openmp)?;
+    let (_visit, stream) = (streams::visit()?, Stream(Address::of(stream)));
+    if stream.is_capturing() {
+        return Err(Status::InvalidArgument.because(
+            "`stream` is being captured, and an event cannot be fulfilled on each replay; \
+             make this call after hipGraphLaunch",
+        ));
+    }
+    // SAFETY: the caller's promise.
+    Ok(unsafe { event.fulfil_after(stream) }?)
+}

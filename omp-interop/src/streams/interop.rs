@@ -1,0 +1,209 @@
+//! The `init`, `use` and `destroy` clauses of clang's `omp interop`, on a HIP stream.
+//!
+//! Each function tells whether it has dealt with the clause. If not, the call goes on to LLVM.
+
+use super::events::{Event, LIBOMP};
+use super::tasks::{Dependence, Encounter};
+use super::{Refusal, visit};
+use crate::diag::{say, say_once};
+use crate::hip::{self, Stream};
+use crate::ids::{Address, HipDevice, OmpDevice, Runtime};
+use crate::loader::{self, Real, Search};
+use crate::status::{self, Status};
+use crate::{openmp, process};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+crate::hip_functions! {
+    fn hipDevicePrimaryCtxRetain(out: *mut Address, device: HipDevice);
+}
+
+/// What an `omp_interop_t` of the shim's stands for.
+#[derive(Clone, Copy)]
+pub struct Object {
+    pub openmp_device: OmpDevice,
+    pub hip_device: HipDevice,
+    pub context: Address,
+    pub stream: Stream,
+}
+
+/// By `omp_interop_t`. That is the stream's own address, which no object of LLVM's can have.
+fn objects() -> MutexGuard<'static, BTreeMap<Address, Object>> {
+    static OBJECTS: Mutex<BTreeMap<Address, Object>> = Mutex::new(BTreeMap::new());
+    OBJECTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `None` for an object that is not the shim's.
+pub fn find(handle: Address) -> Option<Object> {
+    // A child of `fork` may have inherited the lock held.
+    if process::is_forked() {
+        return None;
+    }
+    objects().get(&handle).copied()
+}
+
+/// Whether new objects are the shim's to make.
+pub fn is_served() -> bool {
+    status::get() == Status::Active && openmp::runtimes().any(|runtime| runtime == Runtime::Llvm)
+}
+
+/// What the three clauses have in common.
+pub struct Construct<'a> {
+    pub encounter: Encounter,
+    /// The program's variable, which the tasks that run meanwhile may read.
+    pub handle: &'a Cell<Address>,
+    pub dependences: &'a mut [Dependence],
+    pub nowait: bool,
+}
+
+/// The interop type is not asked for: clang passes `target, targetsync` on as `target`, so
+/// every object needs a stream.
+pub fn init(construct: Construct<'_>, device: OmpDevice) -> bool {
+    let is_possible = is_served() && getters_reach_the_shim();
+    let Some(object) = is_possible.then(|| make(or_default(device))).flatten() else {
+        return false;
+    };
+    objects().insert(object.stream.0, object);
+    construct.handle.set(object.stream.0);
+    log::debug!(
+        "interop stream {} is on HIP device {}",
+        object.stream.0,
+        object.hip_device.0
+    );
+    order_stream_after_tasks(construct.encounter, construct.dependences);
+    true
+}
+
+pub fn use_object(construct: Construct<'_>) -> bool {
+    let Some(Object { stream, .. }) = find(construct.handle.get()) else {
+        return false;
+    };
+    order_stream_after_tasks(construct.encounter, construct.dependences);
+    if construct.nowait {
+        // The point is marked now, so that the task does not wait for later work as well.
+        let (task, event) = construct.encounter.detached_task();
+        complete_after(stream, event);
+        task.submit(construct.dependences, || ());
+    } else {
+        // SAFETY: the object is live, and so is its stream.
+        report("use", unsafe { super::synchronize(stream) });
+    }
+    true
+}
+
+pub fn destroy(construct: Construct<'_>) -> bool {
+    let Construct {
+        encounter,
+        handle,
+        dependences,
+        nowait,
+    } = construct;
+    let Some(Object { stream, .. }) = find(handle.get()) else {
+        return false;
+    };
+    // Predecessors may still ask for the object's properties.
+    let finish = move || {
+        if objects().remove(&stream.0).is_some() {
+            // SAFETY: only one thread can have taken the object, which owned the stream.
+            report("destroy", unsafe { super::destroy(stream) });
+        }
+    };
+    if nowait {
+        // Destroying a stream waits for it, and cannot be done from its callback, so that is a
+        // second task. Outside a team libomp counts a plain task as a child only while another
+        // is pending, so both are made before the first can complete.
+        let (drain, event) = encounter.detached_task();
+        let cleanup = encounter.task();
+        let link = Dependence::inout(stream.0);
+        drain.submit(&mut [&*dependences, &[link]].concat(), move || {
+            complete_after(stream, event)
+        });
+        cleanup.submit(&mut [link], finish);
+    } else {
+        encounter.wait_for(dependences);
+        finish();
+    }
+    handle.set(Address::NULL);
+    true
+}
+
+/// The thread waits even under `nowait`. Stalling the stream instead would deadlock with a
+/// predecessor that calls `hipFree`, or that needs this thread while it is in a blocking HIP call.
+fn order_stream_after_tasks(encounter: Encounter, dependences: &mut [Dependence]) {
+    encounter.wait_for(dependences);
+}
+
+/// Fulfils `event` after the work on `stream`, by waiting for it if there is no other way.
+fn complete_after(stream: Stream, event: Event) {
+    // SAFETY: the stream's object is live, and the event is new and fulfilled on one path.
+    unsafe {
+        if stream.is_capturing() || event.fulfil_after(stream).is_err() {
+            report("nowait", super::synchronize(stream));
+            event.fulfil();
+        }
+    }
+}
+
+/// A directive has no status to return.
+fn report(clause: &str, result: Result<(), Refusal>) {
+    if let Err(refusal) = result {
+        say!("omp interop {clause}: {refusal}. Later work is not ordered with the stream.");
+    }
+}
+
+/// The getters are libomp's and the clauses libomptarget's, so a program can be linked to reach
+/// the shim with the clauses alone. LLVM would then be asked about an object that it did not make.
+fn getters_reach_the_shim() -> bool {
+    let is_first = loader::find_map(|module| {
+        let is_own = loader::is_own(module);
+        (is_own || module.is_named(LIBOMP)).then_some(is_own)
+    });
+    if is_first == Some(false) {
+        say_once!(
+            "omp interop gives no HIP stream, because libomp comes before libomphip in the link \
+             order. Put -lomphip first, or preload the library."
+        );
+    }
+    is_first == Some(true)
+}
+
+/// clang passes -1 when there is no `device` clause.
+fn or_default(device: OmpDevice) -> OmpDevice {
+    static DEFAULT: Real = Real::new(c"omp_get_default_device", Search::In(LIBOMP));
+    // SAFETY: this is the routine's type.
+    let default = unsafe { DEFAULT.get::<extern "C" fn() -> OmpDevice>() };
+    default
+        .filter(|_| device.0 == -1)
+        .map_or(device, |default| default())
+}
+
+fn make(openmp_device: OmpDevice) -> Option<Object> {
+    let gpu = openmp::devices::gpu_of(Runtime::Llvm, openmp_device)?;
+    let number = openmp_device.0;
+    let attempt = || -> Result<Option<Object>, Refusal> {
+        let visit = visit()?;
+        let Some(hip_device) = hip::devices::find(&visit, gpu) else {
+            say_once!(
+                "omp interop init: HIP cannot see OpenMP device {number}, so the object has no \
+                 stream. Add the GPU to HIP_VISIBLE_DEVICES."
+            );
+            return Ok(None);
+        };
+        let mut context = Address::NULL;
+        // SAFETY: the result has a place. HIP's contexts are its devices, and are not counted.
+        let status = unsafe { hipDevicePrimaryCtxRetain(&raw mut context, hip_device) };
+        Refusal::check("hipDevicePrimaryCtxRetain", status)?;
+        let stream = super::create(&visit, hip_device)?;
+        Ok(Some(Object {
+            openmp_device,
+            hip_device,
+            context,
+            stream,
+        }))
+    };
+    attempt().unwrap_or_else(|refusal| {
+        say!("omp interop init: {refusal}, so the object for device {number} has no stream.");
+        None
+    })
+}

@@ -1,4 +1,4 @@
-//! Calls that allocate, free, count or pin memory.
+//! Calls that allocate, free, count, pin or share memory.
 
 use super::Forward;
 use crate::blocks::{Block, REGISTRY, Stage};
@@ -51,6 +51,17 @@ pub fn register(address: Address, forward: Forward<'_>) -> Status {
         ffi::conclude(Status::SUCCESS)
     } else {
         forward()
+    }
+}
+
+/// `hipIpcGetMemHandle`. ROCr can share neither a variable nor host memory, and may abort when it
+/// is asked to; without a record, HIP would have refused them.
+pub fn share(address: Address, forward: Forward<'_>) -> Status {
+    match openmp_block(address) {
+        Some(block) if block.is_global() || block.place == Place::Host => {
+            ffi::conclude(Status::INVALID_VALUE)
+        }
+        _ => forward(),
     }
 }
 

@@ -41,49 +41,45 @@ pub fn forget() {
     KNOWN.iter().for_each(|slot| slot.store(0, Relaxed));
 }
 
-/// The first caller outside ROCr and its tools. ROCr's entry points jump through the table, and
-/// the shim asks to be the outermost tool, so `return_address` is nearly always that caller.
+/// The nearest runtime on the stack. ROCr's entry points jump through the table, and the shim
+/// asks to be the outermost tool, so `return_address` is nearly always in it. Otherwise a tool
+/// or a patch stands in between, as UCX's does under most MPIs, and the stack is unwound.
 pub fn identify(return_address: usize) -> Caller {
     classify(return_address)
         .or_else(|| find_in_stack(classify))
         .unwrap_or(Caller::Other)
 }
 
-/// Whether HIP or ROCr is further up this stack, as in a stream callback. Waiting for the device
-/// there waits for the thread itself.
+/// Whether this thread is running a callback of HIP's or of ROCr's. Waiting for the device there
+/// waits for the thread itself.
 pub fn is_in_callback() -> bool {
-    let is_runtime = |module: &Module<'_>| module.is_named(HIP) || module.is_named(ROCR);
-    // The nearest frames can be ROCr's entry point and its tools, on the way to a hook.
-    let mut passed_caller = false;
+    // ROCr can also be between OpenMP and a hook, as the one that was called.
+    let mut passed_openmp = false;
+    let is_rocr = |address| super::at(address, |module| module.is_named(ROCR)) == Some(true);
     let found = find_in_stack(|address| {
-        let is_callback = passed_caller && super::at(address, is_runtime)?;
-        passed_caller |= classify(address).is_some();
-        is_callback.then_some(())
+        let caller = classify(address);
+        passed_openmp |= matches!(caller, Some(Caller::OpenMp(_)));
+        (caller == Some(Caller::Hip) || passed_openmp && is_rocr(address)).then_some(())
     });
     found.is_some()
 }
 
-/// `None` for code that only passes a call on.
+/// The runtime whose code is at `address`.
 fn classify(address: usize) -> Option<Caller> {
     let known = KNOWN.iter().position(|s| holds(s.load(Relaxed), address));
-    if let Some(index) = known {
-        return Some(REGULARS[index].1);
+    match known {
+        Some(index) => Some(REGULARS[index].1),
+        None => super::at(address, classify_module)?,
     }
-    super::at(address, classify_module).unwrap_or(Some(Caller::Other))
 }
 
 fn classify_module(module: &Module<'_>) -> Option<Caller> {
-    let exports = |name| module.symbol(name, None).is_some();
     if let Some(index) = REGULARS.iter().position(|&(name, _)| module.is_named(name)) {
         KNOWN[index].store(pack(&module.span()), Relaxed);
-        Some(REGULARS[index].1)
-    } else if exports(c"omphip_doctor_allocates_like_openmp") {
-        Some(Caller::OpenMp(Runtime::Llvm))
-    } else if module.is_named(ROCR) || module.is_named("librocprofiler") || exports(c"OnLoad") {
-        None
-    } else {
-        Some(Caller::Other)
+        return Some(REGULARS[index].1);
     }
+    let is_doctor = module.symbol(c"omphip_doctor_allocates_like_openmp", None);
+    is_doctor.map(|_| Caller::OpenMp(Runtime::Llvm))
 }
 
 /// The first answer that `ask` gives about a return address on this stack, innermost first.

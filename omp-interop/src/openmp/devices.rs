@@ -4,6 +4,7 @@ use super::{Routine, ffi};
 use crate::blocks::REGISTRY;
 use crate::ids::{Address, Gpu, OmpDevice, Place, Runtime};
 use crate::process;
+use crate::rocr::topology;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 const UNKNOWN: i32 = 0;
@@ -38,9 +39,14 @@ pub(super) fn meet(runtime: Runtime, device: OmpDevice, address: Address) {
 }
 
 /// The GPU that is this device; `None` for the host and for a number that is no device. A device
-/// on which the program has not called `omp_target_alloc` is started, by a one-byte allocation.
+/// on which the program has not called `omp_target_alloc` may be started, by a one-byte allocation.
 pub fn gpu_of(runtime: Runtime, device: OmpDevice) -> Option<Gpu> {
-    if !has_met(runtime, device) && device.0 < ffi::device_count(runtime) {
+    let count = || ffi::device_count(runtime);
+    if !has_met(runtime, device) && device.0 < count() {
+        // libgomp lists ROCr's GPUs in order. A device that OpenMP has started is lost to OpenACC.
+        if runtime == Runtime::Gcc && count() as usize == topology::get().gpus.len() {
+            return Some(Gpu(device.0 as u16));
+        }
         let byte = ffi::target_alloc(runtime, 1, device);
         if !byte.is_null() {
             meet(runtime, device, byte);

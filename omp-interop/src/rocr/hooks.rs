@@ -130,6 +130,8 @@ fn free(base: Address, return_address: usize, real: impl Fn() -> Status) -> Stat
     let work = || {
         let event = match caller::identify(return_address) {
             Caller::Hip => Event::HipFree,
+            // The stack could not be unwound, and OpenMP has had its turn.
+            Caller::Other if !REGISTRY.find(base)?.life.is_live() => Event::HipFree,
             Caller::OpenMp(_) | Caller::Other => Event::OmpFree,
         };
         // A second free, or one of an interior pointer, gets ROCr's own answer.

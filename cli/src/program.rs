@@ -6,6 +6,7 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
 
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader};
@@ -87,8 +88,8 @@ pub fn preload_obstacle(path: &Path) -> Option<&'static str> {
              (if it only launches your program, put `omphip run` after it)",
         ),
         Format::Elf32 => Some("is a 32-bit program, and ROCm and omphip are 64-bit"),
-        Format::Dynamic { .. } | Format::Other if changes_identity(path) => Some(
-            "is setuid or setgid, so the loader ignores LD_PRELOAD; link it with -lomphip \
+        Format::Dynamic { .. } | Format::Other if gains_privileges(path) => Some(
+            "is setuid or setgid, or has file capabilities, so the loader ignores LD_PRELOAD; link it with -lomphip \
              (if it only launches your program, put `omphip run` after it)",
         ),
         _ => None,
@@ -100,11 +101,19 @@ fn is_loader(path: &Path) -> bool {
     crate::preload::is_named(path, "ld-") || crate::preload::is_named(path, "ld.so")
 }
 
-fn changes_identity(path: &Path) -> bool {
+fn gains_privileges(path: &Path) -> bool {
     // SAFETY: these two calls have no preconditions.
     let (user, group) = unsafe { (libc::getuid(), libc::getgid()) };
-    path.metadata().is_ok_and(|file| {
+    let changes_identity = path.metadata().is_ok_and(|file| {
         (file.mode() & libc::S_ISUID != 0 && file.uid() != user)
             || (file.mode() & libc::S_ISGID != 0 && file.gid() != group)
-    })
+    });
+    changes_identity || (user != 0 && has_capabilities(path))
+}
+
+fn has_capabilities(path: &Path) -> bool {
+    let name = c"security.capability".as_ptr();
+    CString::new(path.as_os_str().as_bytes())
+        // SAFETY: both are C strings, and with a size of 0 nothing is written.
+        .is_ok_and(|path| unsafe { libc::getxattr(path.as_ptr(), name, null_mut(), 0) } > 0)
 }

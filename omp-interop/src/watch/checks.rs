@@ -2,12 +2,12 @@
 
 use super::finding::{self, Finding, Kind};
 use super::ledger::{Fate, Origin, Record};
+use super::stack::Frame;
 use super::{queries, stack, state};
 use crate::call::{Operand, Role};
 use crate::ids::{Address, OmpDevice, Place};
 use crate::loader;
 use std::cell::Cell;
-use std::collections::BTreeMap;
 
 thread_local! {
     /// The latest HIP call on this thread, and its blocks, for an adoption that then fails.
@@ -215,15 +215,17 @@ fn double_free(call: &'static str, record: Record) {
 pub fn leaks() {
     let mut sites: Vec<(Record, u64, usize)> = Vec::new();
     state::with(|state| {
-        let mut positions = BTreeMap::new();
+        fn site(record: &Record) -> Option<&Frame> {
+            record.allocated_at.as_ref()?.frames.first()
+        }
         for record in state.ledger.unfreed() {
-            let site = record.allocated_at.as_ref().map(|at| at.frames.first());
-            let position = *positions.entry(site).or_insert_with(|| {
-                sites.push((record.clone(), 0, 0));
-                sites.len() - 1
-            });
-            sites[position].1 += 1;
-            sites[position].2 += record.size;
+            match sites
+                .iter_mut()
+                .find(|(first, ..)| site(first) == site(record))
+            {
+                Some((_, count, bytes)) => (*count, *bytes) = (*count + 1, *bytes + record.size),
+                None => sites.push((record.clone(), 1, record.size)),
+            }
         }
     });
     for (record, count, bytes) in sites {

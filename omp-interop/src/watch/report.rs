@@ -35,14 +35,21 @@ impl Amount {
     }
 }
 
+#[derive(Clone, Default)]
+struct Usage {
+    /// By runtime.
+    live_bytes: [usize; 2],
+    peak_bytes: usize,
+}
+
 #[derive(Default)]
 pub struct Totals {
     /// When the first block or call came, in microseconds since 1970.
     started: Option<u64>,
     seen: Amount,
     pub adopted: Amount,
-    live_bytes: BTreeMap<(Runtime, Gpu), usize>,
-    peak_bytes: BTreeMap<Gpu, usize>,
+    /// By GPU.
+    usage: Vec<Usage>,
     /// All calls of a name, and those on OpenMP memory.
     calls: BTreeMap<&'static str, (u64, u64)>,
 }
@@ -53,21 +60,27 @@ impl Totals {
         self.started.get_or_insert_with(|| now().as_micros() as u64);
     }
 
+    fn usage_at(&mut self, place: Place) -> Option<&mut Usage> {
+        let Place::Gpu(Gpu(gpu)) = place else {
+            return None;
+        };
+        let needed = self.usage.len().max(usize::from(gpu) + 1);
+        self.usage.resize(needed, Usage::default());
+        self.usage.get_mut(usize::from(gpu))
+    }
+
     pub fn seen(&mut self, block: &Block) {
         self.note_activity();
         self.seen.add(block.size);
-        if let Place::Gpu(gpu) = block.place {
-            *self.live_bytes.entry((block.runtime, gpu)).or_default() += block.size;
-            let on_gpu = self.live_bytes.iter().filter(|(key, _)| key.1 == gpu);
-            let peak = self.peak_bytes.entry(gpu).or_default();
-            *peak = on_gpu.map(|(_, bytes)| bytes).sum::<usize>().max(*peak);
+        if let Some(usage) = self.usage_at(block.place) {
+            usage.live_bytes[block.runtime as usize] += block.size;
+            usage.peak_bytes = usage.peak_bytes.max(usage.live_bytes.iter().sum());
         }
     }
 
     pub fn freed(&mut self, block: &Block) {
-        if let Place::Gpu(gpu) = block.place
-            && let Some(live) = self.live_bytes.get_mut(&(block.runtime, gpu))
-        {
+        if let Some(usage) = self.usage_at(block.place) {
+            let live = &mut usage.live_bytes[block.runtime as usize];
             *live = live.saturating_sub(block.size);
         }
     }
@@ -80,8 +93,13 @@ impl Totals {
     }
 
     pub fn gpus_in_use(&self) -> Vec<(Runtime, Gpu)> {
-        let in_use = self.live_bytes.iter().filter(|&(_, &bytes)| bytes > 0);
-        in_use.map(|(&key, _)| key).collect()
+        let mut in_use = Vec::new();
+        for (usage, gpu) in self.usage.iter().zip(0..) {
+            let runtimes = [Runtime::Llvm, Runtime::Gcc].into_iter();
+            let users = runtimes.filter(|&runtime| usage.live_bytes[runtime as usize] > 0);
+            in_use.extend(users.map(|runtime| (runtime, Gpu(gpu))));
+        }
+        in_use
     }
 }
 
@@ -110,8 +128,9 @@ pub fn write(config: &Config, complete: bool) {
 
 fn to_json(state: &State, process: &str, checked: bool, complete: bool) -> String {
     let totals = &state.totals;
-    let devices = (totals.peak_bytes.iter())
-        .map(|(gpu, peak)| json::object(&[("device", &gpu.0), ("peak_bytes", peak)]));
+    let devices = (totals.usage.iter().enumerate())
+        .filter(|(_, usage)| usage.peak_bytes > 0)
+        .map(|(gpu, usage)| json::object(&[("device", &gpu), ("peak_bytes", &usage.peak_bytes)]));
     let calls = totals.calls.iter().map(|(name, (total, on_openmp))| {
         let counts = json::object(&[("total", total), ("on_openmp", on_openmp)]);
         format!("{}: {counts}", Text(name))

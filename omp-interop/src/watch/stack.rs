@@ -37,7 +37,7 @@ const ROCM: [&str; 14] = [
 /// Where `main`, threads, constructors and exit handlers are called from.
 const SYSTEM: [&str; 4] = ["libc.", "libc-", "libpthread", "ld-"];
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub module: String,
     pub build_id: Option<String>,

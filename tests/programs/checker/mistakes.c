@@ -209,7 +209,7 @@ static void frees_at_exit(void) {
 
 /* Room for a message, but not for a report. */
 static void forbids_large_files(void) {
-    const struct rlimit limit = {250, 250};
+    const struct rlimit limit = {350, 350};
     REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
 }
 

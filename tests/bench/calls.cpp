@@ -1,0 +1,137 @@
+// The cost of a call on memory that is already settled.
+#include "measure.h"
+
+#include <algorithm>
+#include <numeric>
+#include <pthread.h>
+#include <random>
+#include <thread>
+
+namespace {
+
+constexpr size_t block_size = 256;
+
+struct Series {
+    const char *name;
+    bool through_wrapper;
+    const std::vector<void *> *blocks;
+};
+
+/* The three kinds of block alternate, so that none lies better than another in HIP's tree. */
+struct Blocks {
+    std::vector<void *> native, adopted, unadopted;
+
+    void grow_to(size_t count) {
+        while (native.size() < count) {
+            native.push_back(native_alloc(block_size));
+            adopted.push_back(meet_hip(openmp_alloc(block_size)));
+            unadopted.push_back(openmp_alloc(block_size));
+        }
+    }
+
+    std::vector<Series> series() const {
+        std::vector<Series> all = {
+            {"native", false, &native}, {"omphip", true, &adopted}, {"foreign", true, &native}};
+        if (stock_hip_takes_openmp_memory())
+            all.push_back({"stock", false, &unadopted});
+        return all;
+    }
+};
+
+/* Each round gives every series a turn, in a new order and on newly drawn blocks. */
+template <class Turn>
+void compare(const std::string &call, const Blocks &blocks, unsigned threads, int rounds,
+             size_t calls, Turn turn) {
+    const std::string measure = call + ", " + std::to_string(blocks.native.size()) + " blocks, " +
+                                (threads == 1 ? "1 thread" : std::to_string(threads) + " threads");
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, nullptr, threads);
+    const auto meet = [&] { pthread_barrier_wait(&barrier); };
+    const auto work = [&](unsigned thread) {
+        std::mt19937 order(1), draw(thread + 2);
+        std::vector<Series> all = blocks.series();
+        std::vector<void *> drawn(calls);
+        for (int round = 0; round < rounds; ++round) {
+            std::shuffle(all.begin(), all.end(), order);
+            for (const Series &series : all) {
+                for (void *&block : drawn)
+                    block = (*series.blocks)[draw() % series.blocks->size()];
+                sample(measure, series.name, turn(thread, series.through_wrapper, drawn, meet));
+            }
+        }
+    };
+    std::vector<std::thread> others;
+    for (unsigned thread = 1; thread < threads; ++thread)
+        others.emplace_back(work, thread);
+    work(0);
+    for (std::thread &other : others)
+        other.join();
+    pthread_barrier_destroy(&barrier);
+}
+
+void queries(const Blocks &blocks, unsigned threads) {
+    const auto direct = DIRECT(hipPointerGetAttributes), wrapped = WRAPPED(hipPointerGetAttributes);
+    const auto turn = [&](unsigned, bool wrap, const std::vector<void *> &drawn, auto meet) {
+        const auto query = wrap ? wrapped : direct;
+        hipPointerAttribute_t attributes;
+        int failed = 0;
+        meet();
+        const double took =
+            time_each(drawn.size(), [&](size_t at) { failed |= query(&attributes, drawn[at]); });
+        CHECK_EQ(failed, 0);
+        return took;
+    };
+    compare("query", blocks, threads, 150, 4000, turn);
+}
+
+/* The simulated GPU is held, so that it takes no CPU from the threads that enqueue. */
+void fills(const Blocks &blocks, unsigned threads) {
+    const auto direct = DIRECT(hipMemsetAsync), wrapped = WRAPPED(hipMemsetAsync);
+    std::vector<hipStream_t> streams(threads);
+    for (hipStream_t &stream : streams)
+        CHECK_HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+    const auto turn = [&](unsigned thread, bool wrap, const std::vector<void *> &drawn, auto meet) {
+        const auto fill = wrap ? wrapped : direct;
+        const bool hold = thread == 0 && on_simulator();
+        int failed = 0;
+        if (hold)
+            SIMULATOR(simgpu_hold_kernels)(SIMGPU_ALL_GPUS, SIMGPU_ALL_KERNELS);
+        meet();
+        const double took = time_each(
+            drawn.size(), [&](size_t at) { failed |= fill(drawn[at], 1, 16, streams[thread]); });
+        meet();
+        if (hold)
+            SIMULATOR(simgpu_release_kernels)(SIMGPU_ALL_GPUS);
+        CHECK_EQ(failed, 0);
+        CHECK_HIP(hipStreamSynchronize(streams[thread]));
+        meet();
+        return took;
+    };
+    compare("fill enqueue", blocks, threads, 150, 24, turn);
+    for (hipStream_t stream : streams)
+        CHECK_HIP(hipStreamDestroy(stream));
+}
+
+} // namespace
+
+CASE(calls) {
+    Blocks blocks;
+    for (size_t count : {16, 1000, 100000}) {
+        blocks.grow_to(count);
+        for (unsigned threads : {1, 2})
+            queries(blocks, threads);
+        for (unsigned threads : {1, 2})
+            fills(blocks, threads);
+    }
+}
+
+/* Run with the checker on and off. */
+CASE(watched_calls) {
+    void *block = meet_hip(openmp_alloc(block_size));
+    for (int round = 0; round < 50; ++round) {
+        sample("query", "this run", time_each(2000, [&](size_t) { meet_hip(block); }));
+        sample("allocate and free, 256 B", "this run",
+               time_each(200, [](size_t) { omp_target_free(openmp_alloc(block_size), 0); }));
+    }
+    omp_target_free(block, 0);
+}

@@ -1,0 +1,268 @@
+//! `make bench`: what the shim costs, beside the alternatives, on the real HIP.
+//!
+//! Arguments choose sections by name. The plot goes to `target/bench.svg`.
+
+mod report;
+mod samples;
+
+use omphip_tests::{Bar, Build, Launch, Result, Stack, Stop, product, simulated};
+use report::{Column, Report, heading};
+use samples::Samples;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// Starts one case of the benchmark program.
+type Case<'a> = &'a dyn Fn(&str) -> Launch;
+type Section = fn(Case<'_>, &mut Report) -> Result;
+
+const SECTIONS: [(&str, Section); 8] = [
+    ("calls", calls),
+    ("transfers", transfers),
+    ("allocation", allocation),
+    ("first-use", first_use),
+    ("map", map_cycle),
+    ("memory", memory),
+    ("start-up", start_up),
+    ("checker", checker),
+];
+
+fn main() -> Result {
+    let chosen: Vec<String> = std::env::args().skip(1).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        return Err(Stop::failed(format!(
+            "no section {unknown}; there are {}",
+            names.join(", ")
+        )));
+    }
+    let stack = Stack::selected()
+        .last()
+        .ok_or(Stop::failed("no stack is selected"))?;
+    let program = Build::new("tests/bench/bench.cpp").on(stack)?;
+    let case = |name: &str| {
+        let launch = Launch::new(stack, &program)
+            .arg(name)
+            .timeout(Duration::from_secs(1800));
+        if simulated() {
+            launch.bar(Bar::Large)
+        } else {
+            launch
+        }
+    };
+    let gpu = if simulated() {
+        "a simulated GPU"
+    } else {
+        "an AMD GPU"
+    };
+    let title = format!("{} on {gpu}", stack.name);
+    println!("Measured with {title}.");
+    let mut report = Report::default();
+    for (name, section) in SECTIONS {
+        if chosen.is_empty() || chosen.iter().any(|wanted| wanted == name) {
+            section(&case, &mut report)?;
+        }
+    }
+    let plot = product::shim()?.with_file_name("../bench.svg");
+    std::fs::write(&plot, report.plot(&title))?;
+    eprintln!("\nThe plot is in {}.", plot.canonicalize()?.display());
+    match &report.missed[..] {
+        [] => eprintln!("Every target is met."),
+        missed => eprintln!("Targets missed: {}.", missed.join("; ")),
+    }
+    Ok(())
+}
+
+fn column(series: &'static str, heading: &'static str) -> Column {
+    Column {
+        series,
+        heading,
+        target: None,
+    }
+}
+
+fn with_target(
+    series: &'static str,
+    heading: &'static str,
+    target: fn(f64, f64) -> bool,
+) -> Column {
+    Column {
+        series,
+        heading,
+        target: Some(target),
+    }
+}
+
+/// Two settings that need processes of their own, in turn, so that drift reaches both.
+fn in_turn(turns: usize, settings: [(&str, Launch); 2]) -> Result<Samples> {
+    let mut samples = Samples::default();
+    for (name, launch) in settings.iter().cycle().take(2 * turns) {
+        samples.run(launch, name)?;
+    }
+    Ok(samples)
+}
+
+fn calls(case: Case<'_>, report: &mut Report) -> Result {
+    let as_fast = |value, native: f64| value <= (1.05 * native).max(native + 5.0);
+    let columns = [
+        with_target("omphip", "omphip", as_fast),
+        with_target("foreign", "`hipMalloc` memory under omphip", as_fast),
+        column("stock", "OpenMP memory without omphip"),
+    ];
+    let title = "Calls (target: 1.05 × native, or 5 ns more)";
+    report.ratios(
+        title,
+        &Samples::of(&case("calls"))?,
+        column("native", "native"),
+        &columns,
+    );
+    Ok(())
+}
+
+fn transfers(case: Case<'_>, report: &mut Report) -> Result {
+    let samples = Samples::of(&case("transfers"))?;
+    let (title, prefixes) = if simulated() {
+        (
+            "GPU packets / bytes written by the GPU (target: as native)",
+            &["packets: ", "bytes: "][..],
+        )
+    } else {
+        ("Bandwidth in GB/s", &["GB/s: "][..])
+    };
+    heading(title, &["native", "omphip", "OpenMP memory without omphip"]);
+    for transfer in samples
+        .measures()
+        .filter_map(|measure| measure.strip_prefix(prefixes[0]))
+    {
+        let [native, omphip, stock] = ["native", "omphip", "stock"].map(|series| {
+            let values = prefixes
+                .iter()
+                .filter_map(|prefix| samples.median(&format!("{prefix}{transfer}"), series));
+            values
+                .map(|value| value.to_string())
+                .collect::<Vec<_>>()
+                .join(" / ")
+        });
+        let verdict = report.verdict(transfer, !simulated() || omphip == native);
+        println!("| {transfer} | {native} | {omphip}{verdict} | {stock} |");
+    }
+    Ok(())
+}
+
+fn allocation(case: Case<'_>, report: &mut Report) -> Result {
+    let omphip = with_target("omphip", "omphip", |value, base| value <= 1.15 * base);
+    let samples = Samples::of(&case("never_meets_hip"))?;
+    let title = "Memory that never meets HIP (target: 1.15 ×)";
+    report.ratios(
+        title,
+        &samples,
+        column("without", "without omphip"),
+        &[omphip],
+    );
+    Ok(())
+}
+
+fn first_use(case: Case<'_>, report: &mut Report) -> Result {
+    let omphip = with_target("omphip", "omphip", |value, base| value <= 3.0 * base);
+    let base = column("native", "one `hipMalloc` of 4 KiB");
+    report.ratios(
+        "First use (target: 3 ×)",
+        &Samples::of(&case("first_use"))?,
+        base,
+        &[omphip],
+    );
+    Ok(())
+}
+
+fn map_cycle(case: Case<'_>, report: &mut Report) -> Result {
+    let omphip = with_target("omphip", "omphip", |value, base| value <= base);
+    let title = "Mapping in a loop (target: no slower than the workaround)";
+    report.ratios(
+        title,
+        &Samples::of(&case("map_cycle"))?,
+        column("workaround", "workaround"),
+        &[omphip],
+    );
+    Ok(())
+}
+
+fn memory(case: Case<'_>, report: &mut Report) -> Result {
+    heading(
+        "The host's memory (target: 256 B a block, and flat)",
+        &["omphip"],
+    );
+    let difference = |samples: &Samples, measure: &str, [from, to]: [&str; 2]| {
+        let both = samples
+            .median(measure, from)
+            .zip(samples.median(measure, to));
+        both.map(|(from, to)| to - from)
+            .ok_or(Stop::failed(format!("no sample of {measure}")))
+    };
+    let launch = case("memory_per_block");
+    let blocks = in_turn(
+        1,
+        [
+            ("without", launch.clone().without_shim()),
+            ("omphip", launch),
+        ],
+    )?;
+    for measure in blocks.measures() {
+        let bytes = difference(&blocks, measure, ["without", "omphip"])?;
+        println!(
+            "| {measure} | {bytes:.0} B{} |",
+            report.verdict(measure, bytes <= 256.0)
+        );
+    }
+    let cycles = Samples::of(&case("memory_over_time"))?;
+    for measure in cycles.measures() {
+        let bytes = difference(&cycles, measure, ["before", "after"])?;
+        // Far less than a byte a cycle.
+        println!(
+            "| {measure} | {bytes:+.0} B{} |",
+            report.verdict(measure, bytes < 65536.0)
+        );
+    }
+    Ok(())
+}
+
+fn start_up(_: Case<'_>, report: &mut Report) -> Result {
+    let shim = product::shim()?;
+    let measure = "start and exit of `true`";
+    let mut samples = Samples::default();
+    for (series, preload) in [("without", "".as_ref()), ("preloaded", shim.as_path())].repeat(300) {
+        let start = Instant::now();
+        Command::new("/bin/true")
+            .env("LD_PRELOAD", preload)
+            .status()?;
+        samples.add(measure, series, start.elapsed().as_nanos() as f64);
+    }
+    let preloaded = with_target("preloaded", "omphip", |value, base| value < base + 1e6);
+    let title = "A process with no GPU runtime (target: under 1 ms more, and under 1 MB)";
+    report.ratios(
+        title,
+        &samples,
+        column("without", "without omphip"),
+        &[preloaded],
+    );
+    let size = shim.metadata()?.len();
+    println!(
+        "| size of the library | | {} kB{} |",
+        size / 1000,
+        report.verdict("size", size < 1_000_000)
+    );
+    Ok(())
+}
+
+fn checker(case: Case<'_>, report: &mut Report) -> Result {
+    let off = case("watched_calls");
+    let samples = in_turn(
+        3,
+        [("off", off.clone()), ("on", off.env("OMPHIP_CHECK", "1"))],
+    )?;
+    report.ratios(
+        "The checker",
+        &samples,
+        column("off", "off"),
+        &[column("on", "on")],
+    );
+    Ok(())
+}

@@ -1,0 +1,165 @@
+// The calls that are wrapped only because of parked blocks.
+//@ env: OMPHIP_PARK_LIMIT=1G
+//@ needs: simulator
+//@ vram-mib: 512
+#include "trial.h"
+
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+
+namespace {
+
+// Two of these do not fit. The sides make an array of 32-bit elements.
+constexpr size_t SIDE = 8192, PITCH = 4 * SIDE, SIZE = PITCH * SIDE;
+
+size_t free_memory() {
+    size_t free = 0, total = 0;
+    CHECK_HIP(hipMemGetInfo(&free, &total));
+    return free;
+}
+
+void park_a_block() {
+    {
+        const Buffer buffer(SIZE, ORIGIN_TARGET_ALLOC);
+        CHECK_HIP(hipMemset(buffer.data, 0, 8));
+    }
+    CHECK_GE(SIMULATOR(simgpu_count)(0, SIMGPU_VRAM_IN_USE), SIZE);
+    CHECK_GE(free_memory(), SIZE);
+}
+
+void check_usable(void *memory) {
+    unsigned char last[8] = {};
+    unsigned char *end = static_cast<unsigned char *>(memory) + BLOCK_SIZE - sizeof last;
+    CHECK_HIP(hipMemset(end, 7, sizeof last));
+    CHECK_HIP(hipMemcpy(last, end, sizeof last, hipMemcpyDefault));
+    CHECK_FILLED(last, 7, sizeof last);
+}
+
+} // namespace
+
+// The failure of the first attempt must leave no trace.
+#define CHECK_FINDS_ROOM(...)                                                                      \
+    do {                                                                                           \
+        park_a_block();                                                                            \
+        CHECK_HIP(__VA_ARGS__);                                                                    \
+        CHECK_HIP(hipGetLastError());                                                              \
+    } while (0)
+
+CASE(allocations_take_parked_memory) {
+    void *memory = nullptr;
+    size_t pitch = 0;
+    hipPitchedPtr box{};
+    const auto use_and_free = [](void *pointer) {
+        check_usable(pointer);
+        CHECK_HIP(hipFree(pointer));
+    };
+    CHECK_FINDS_ROOM(hipMalloc(&memory, SIZE));
+    use_and_free(memory);
+    CHECK_FINDS_ROOM(hipExtMallocWithFlags(&memory, SIZE, hipDeviceMallocDefault));
+    use_and_free(memory);
+    CHECK_FINDS_ROOM(hipMallocPitch(&memory, &pitch, PITCH, SIDE));
+    use_and_free(memory);
+    CHECK_FINDS_ROOM(hipMemAllocPitch(&memory, &pitch, PITCH, SIDE, 4));
+    use_and_free(memory);
+    CHECK_FINDS_ROOM(hipMalloc3D(&box, {PITCH, SIDE / 2, 2}));
+    use_and_free(box.ptr);
+
+    hipArray_t array = nullptr;
+    const hipChannelFormatDesc format{32, 0, 0, 0, hipChannelFormatKindUnsigned};
+    const HIP_ARRAY_DESCRIPTOR plane{SIDE, SIDE, HIP_AD_FORMAT_UNSIGNED_INT32, 1};
+    const HIP_ARRAY3D_DESCRIPTOR volume{512, 512, 256, HIP_AD_FORMAT_UNSIGNED_INT32, 1, 0};
+    CHECK_FINDS_ROOM(hipMallocArray(&array, &format, SIDE, SIDE, 0));
+    CHECK_HIP(hipFreeArray(array));
+    CHECK_FINDS_ROOM(hipMalloc3DArray(&array, &format, {512, 512, 256}, 0));
+    CHECK_HIP(hipFreeArray(array));
+    CHECK_FINDS_ROOM(hipArrayCreate(&array, &plane));
+    CHECK_HIP(hipArrayDestroy(array));
+    CHECK_FINDS_ROOM(hipArray3DCreate(&array, &volume));
+    CHECK_HIP(hipArrayDestroy(array));
+
+    hipMipmappedArray_t levels = nullptr;
+    HIP_ARRAY3D_DESCRIPTOR top = volume;
+    CHECK_FINDS_ROOM(hipMallocMipmappedArray(&levels, &format, {512, 512, 256}, 1, 0));
+    CHECK_HIP(hipFreeMipmappedArray(levels));
+    CHECK_FINDS_ROOM(hipMipmappedArrayCreate(&levels, &top, 1));
+    CHECK_HIP(hipMipmappedArrayDestroy(levels));
+
+    // The host's memory does not run out here, so these only have to work beside a parked block.
+    CHECK_FINDS_ROOM(hipMallocManaged(&memory, BLOCK_SIZE, hipMemAttachGlobal));
+    check_usable(memory);
+    CHECK_FINDS_ROOM(hipHostMalloc(&memory, BLOCK_SIZE, 0));
+    check_usable(memory);
+    CHECK_FINDS_ROOM(hipHostAlloc(&memory, BLOCK_SIZE, 0));
+    check_usable(memory);
+    CHECK_FINDS_ROOM(hipMallocHost(&memory, BLOCK_SIZE));
+    check_usable(memory);
+    CHECK_FINDS_ROOM(hipMemAllocHost(&memory, BLOCK_SIZE));
+    check_usable(memory);
+}
+
+// A pool keeps what it has been given, so each of these has a process of its own.
+CASE(a_stream_takes_parked_memory) {
+    void *memory = nullptr;
+    CHECK_FINDS_ROOM(hipMallocAsync(&memory, SIZE, side_stream()));
+    check_usable(memory);
+}
+
+CASE(a_pool_takes_parked_memory) {
+    void *memory = nullptr;
+    hipMemPool_t pool;
+    CHECK_HIP(hipDeviceGetDefaultMemPool(&pool, 0));
+    CHECK_FINDS_ROOM(hipMallocFromPoolAsync(&memory, SIZE, pool, side_stream()));
+    check_usable(memory);
+}
+
+CASE(physical_memory_takes_parked_memory) {
+    hipMemGenericAllocationHandle_t handle;
+    hipMemAllocationProp properties{};
+    properties.type = hipMemAllocationTypePinned;
+    properties.location.type = hipMemLocationTypeDevice;
+    CHECK_FINDS_ROOM(hipMemCreate(&handle, SIZE, &properties, 0));
+    CHECK_HIP(hipMemRelease(handle));
+}
+
+namespace {
+
+// Once there is a graph, a freed block stays parked, so that the graph can be launched again.
+template <class Instantiate> void check_graph_outlives_its_block(const Instantiate &instantiate) {
+    constexpr size_t UNCACHED = 20000;
+    buffer first = buffer_allocate(UNCACHED, ORIGIN_TARGET_ALLOC, 0);
+    hipMemsetParams fill{};
+    fill.dst = first.data;
+    fill.value = 7;
+    fill.elementSize = fill.height = 1;
+    fill.width = UNCACHED;
+    hipGraph_t graph;
+    hipGraphNode_t node;
+    hipGraphExec_t exec;
+    CHECK_HIP(hipGraphCreate(&graph, 0));
+    CHECK_HIP(hipGraphAddMemsetNode(&node, graph, nullptr, 0, &fill));
+    CHECK_HIP(instantiate(&exec, graph));
+    buffer_free(&first);
+    CHECK_HIP(hipDeviceSynchronize());
+
+    // This would take the address, had it been released.
+    const Buffer rival(UNCACHED, ORIGIN_HIP_MALLOC), second(pattern(UNCACHED), ORIGIN_TARGET_ALLOC);
+    CHECK_EQ(second.data, fill.dst);
+    CHECK_HIP(hipGraphLaunch(exec, side_stream()));
+    CHECK_HIP(hipStreamSynchronize(side_stream()));
+    CHECK_SAME(second.read(), Bytes(UNCACHED, 7));
+}
+
+} // namespace
+
+CASE(a_graph_made_with_flags_keeps_blocks_parked) {
+    check_graph_outlives_its_block(
+        [](auto exec, auto graph) { return hipGraphInstantiateWithFlags(exec, graph, 0); });
+}
+
+#if HIP_AT_LEAST(6, 4)
+//@ only: hip>=6.4
+CASE(a_graph_made_with_parameters_keeps_blocks_parked) {
+    check_graph_outlives_its_block([](auto exec, auto graph) {
+        return hipGraphInstantiateWithParams(exec, graph, address_of(hipGraphInstantiateParams{}));
+    });
+}
+#endif

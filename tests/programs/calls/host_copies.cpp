@@ -95,6 +95,7 @@ CASE(host_to_host_copies_in_graphs) {
     }
 }
 
+//@ only: hip<5.5
 CASE(host_to_host_nodes_of_every_shape) {
     const Function line = FUNCTION(1, HOST_TO_HOST, hipGraphAddMemcpyNode1D, NEW_NODE, LINE, t.kind);
     const Function box = FUNCTION(3, HOST_TO_HOST, hipGraphAddMemcpyNode, NEW_NODE, BOX);

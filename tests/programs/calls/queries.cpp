@@ -237,8 +237,12 @@ CASE(classification) {
 }
 
 // A record of a failed allocation would start at address 0, and take in the host's low addresses.
-//@ env: OMPHIP_LOG=debug OMPHIP_ADOPT=eager
+//@ env: OMPHIP_LOG=debug
+//@ stderr: seen
+//@ stderr-not: (0 bytes
+//@ stderr-not: (140737488355328 bytes
 //@ stderr-not: adopted
+//@ misuse
 CASE(empty_and_failed_allocations_register_nothing) {
     static char host[16];
     CHECK_HIP(hipInit(0));

@@ -29,7 +29,7 @@ pub fn is_still_free(record: &Record, address: Address, must_be_device: bool) ->
         Some(Fate::Cached) => is_in_llvms_cache(record),
         Some(Fate::Returned) => match REGISTRY.find(address) {
             Some(block) => !block.life.is_live(),
-            None => !is_known_to_rocr(address) && !is_host_memory(address, must_be_device),
+            None => !is_in_use_by_rocr(address) && !is_host_memory(address, must_be_device),
         },
     }
 }
@@ -61,6 +61,14 @@ fn is_in_llvms_cache(record: &Record) -> bool {
 /// Whether ROCr has allocated, imported or pinned this address.
 pub fn is_known_to_rocr(address: Address) -> bool {
     rocr::ffi::pointer_info(address).is_some_and(|(info, _)| info.kind != 0)
+}
+
+/// The same for a freed address. ROCr 5.2 answers for a freed small block with the 2 MiB that it
+/// was carved from; an allocation of that size by the program would have replaced the record.
+fn is_in_use_by_rocr(address: Address) -> bool {
+    const ALLOCATED: u32 = 1;
+    rocr::ffi::pointer_info(address)
+        .is_some_and(|(info, _)| info.kind != 0 && (info.kind, info.bytes) != (ALLOCATED, 2 << 20))
 }
 
 /// Whether the address is now ordinary memory of the process. In doubt it is.

@@ -98,6 +98,23 @@ static void uses_a_released_block(void) {
     abort();
 }
 
+/* Run with LLVM's cache off, as the manual advises for small maps. */
+static void uses_a_small_unmapped_block(void) {
+#pragma omp target enter data map(alloc : host[0 : SMALL]) /* allocated */
+    void *copy = omp_get_mapped_ptr(host, 0);
+    REQUIRE(hipMemset(copy, 0, 16) == hipSuccess);
+#pragma omp target exit data map(delete : host[0 : SMALL]) /* freed */
+    hipMemset(copy, 0, 16);                                /* called: use-after-free */
+}
+
+static void uses_freed_hip_memory(void) {
+    void *block;
+    REQUIRE(hipMalloc(&block, SMALL) == hipSuccess); /* allocated */
+    REQUIRE(hipFree(block) == hipSuccess);           /* freed */
+    hipMemset(block, 0, 16);                         /* called: use-after-free */
+    hipFree(block);                                  /* called: double-free */
+}
+
 static void frees_twice(void) {
     char *block = omp_target_alloc(SMALL + 1, 0); /* allocated */
     omp_target_free(block, 0);                    /* freed */
@@ -230,6 +247,8 @@ static const struct {
     ENTRY(uses_a_parked_block),
     ENTRY(uses_an_unmapped_block),
     ENTRY(uses_a_released_block),
+    ENTRY(uses_a_small_unmapped_block),
+    ENTRY(uses_freed_hip_memory),
     ENTRY(frees_twice),
     ENTRY(leaks),
     ENTRY(hip_frees_openmp_memory),

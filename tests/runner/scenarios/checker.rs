@@ -14,7 +14,7 @@ use findings::{expected, printed};
 const MISTAKES: &str = "tests/programs/checker/mistakes.c";
 
 /// The mistakes that a process survives on one GPU. Leaks are told last.
-const SURVIVABLE: [&str; 15] = [
+const SURVIVABLE: [&str; 16] = [
     "overruns_at_two_sites",
     "last_row_overruns",
     "openmp_copy_overruns",
@@ -23,6 +23,7 @@ const SURVIVABLE: [&str; 15] = [
     "uses_a_small_freed_block",
     "uses_a_parked_block",
     "uses_an_unmapped_block",
+    "uses_freed_hip_memory",
     "frees_twice",
     "hip_frees_openmp_memory",
     "openmp_frees_hip_memory",
@@ -72,6 +73,15 @@ pub fn register(suite: &mut Suite) {
             .args(functions)
             .run()?;
         output.stderr_has("is given device 0 for a block of device 1")?;
+        has_findings_of(output.success()?, &functions)
+    });
+
+    suite.on_one_stack("sees_small_maps_with_llvms_cache_off", "", |stack| {
+        let functions = ["uses_a_small_unmapped_block"];
+        let launch = checked(stack, &[], &Build::new(MISTAKES).on(stack)?)?.args(functions);
+        let output = launch
+            .env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0")
+            .run()?;
         has_findings_of(output.success()?, &functions)
     });
 

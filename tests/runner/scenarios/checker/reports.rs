@@ -73,6 +73,28 @@ pub fn register(suite: &mut Suite) {
         Ok(())
     });
 
+    suite.on_stacks("checks_each_rank_after_mpirun", "hip5.7", |stack| {
+        stack.needs("mpi")?;
+        let folder = tempfile::tempdir()?;
+        let output = Launch::new(stack, product::cli()?)
+            .with_linked_shim()
+            .launcher([stack.setting("MPIRUN"), "-n", "2", "-launcher", "fork"])
+            .launcher(["-hosts", "127.0.0.1", "-localhost", "127.0.0.1"])
+            .args(["run", "--check", "--report"])
+            .args([folder.path(), &Build::new(MISTAKES).on(stack)?])
+            .arg("leaks")
+            .run()?;
+        let resolved = output.success()?.stderr.matches("allocated at  leaks (");
+        assert_eq!(resolved.count(), 2, "{output}");
+        let merge = Launch::on_host(product::cli()?)
+            .arg("report")
+            .arg(folder.path());
+        merge
+            .run()?
+            .stdout_has("6 times in 2 processes (ranks 0, 1)")?;
+        Ok(())
+    });
+
     suite.on_one_stack("report_outlives_a_crash", "", |stack| {
         let folder = tempfile::tempdir()?;
         let launch = reporting(stack, &Build::new(MISTAKES).on(stack)?, folder.path());
@@ -112,7 +134,10 @@ pub fn register(suite: &mut Suite) {
         let build = Build::new("tests/programs/checker/forks.c").compiler(Compiler::Gcc);
         let launch = Launch::tool(stack, product::cli()?).args(["run", "--report"]);
         let launch = launch.arg(folder.path()).arg(build.on(stack)?);
-        launch.env("OMP_TARGET_OFFLOAD", "disabled").run()?.success()?;
+        launch
+            .env("OMP_TARGET_OFFLOAD", "disabled")
+            .run()?
+            .success()?;
         let (_, report) = only_report(folder.path())?;
         assert_eq!(report["calls"]["omp_target_alloc"]["total"], 1);
         Ok(())

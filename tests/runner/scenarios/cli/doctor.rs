@@ -10,7 +10,9 @@ pub fn register(suite: &mut Suite) {
     suite.on_stacks("doctor_finds_that_omphip_is_needed", "", |stack| {
         // A site may preload the library for everyone; the first column must still be without.
         let launch = Launch::new(stack, product::cli()?).args(["doctor", "--json"]);
-        let launch = if simulated() {
+        // The older stacks keep the small BAR, on which the first column crashes.
+        let large_bar = simulated() && !stack.name.starts_with("hip5");
+        let launch = if large_bar {
             launch.bar(Bar::Large)
         } else {
             launch
@@ -23,7 +25,7 @@ pub fn register(suite: &mut Suite) {
             version.starts_with(stack.setting("HIP_VERSION")),
             "{version}"
         );
-        assert!(found["gpus"][0]["large_bar"] == true || !simulated());
+        assert!(found["gpus"][0]["large_bar"] == large_bar || !simulated());
         let calls = found["calls"].as_array().unwrap();
         assert_eq!(calls.len(), 9);
         assert!(

@@ -5,6 +5,7 @@ use crate::settings::{self, Adopt};
 use crate::{rocr, status, watch};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+static STARTING: AtomicBool = AtomicBool::new(false);
 static FORKED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 
@@ -19,10 +20,17 @@ pub fn start() {
     if loader::pin_named(loader::HIP) {
         reveal_wrappers();
         if settings.adopt != Adopt::Off {
+            STARTING.store(true, Relaxed);
             status::check_link_order();
+            STARTING.store(false, Relaxed);
             rocr::tools_lib::announce().keep();
         }
     }
+}
+
+/// Whether the constructor is asking about the runtimes.
+pub fn is_starting() -> bool {
+    STARTING.load(Relaxed)
 }
 
 /// Called when ROCr starts. From then on, a child of `fork` has no GPU and may inherit locks

@@ -83,10 +83,10 @@ fn obstacle(version: hip::Version) -> Option<Obstacle> {
         Some(Obstacle::Forked)
     } else if !version.is_known() {
         Some(Obstacle::UnknownHip(version.major))
-    } else if PASSED_BY.load(Relaxed) && settings::get().adopt == Adopt::Lazy {
-        Some(Obstacle::LinkOrder)
     } else {
-        rocr::obstacle()
+        let needs_wrappers = settings::get().adopt == Adopt::Lazy;
+        let link_order = (needs_wrappers && PASSED_BY.load(Relaxed)).then_some(Obstacle::LinkOrder);
+        rocr::obstacle().or(link_order)
     }
 }
 

@@ -55,13 +55,21 @@ pub fn identify(return_address: usize) -> Caller {
 pub fn is_in_callback() -> bool {
     // ROCr can also be between OpenMP and a hook, as the one that was called.
     let mut passed_openmp = false;
-    let is_rocr = |address| super::at(address, |module| module.is_named(ROCR)) == Some(true);
     let found = find_in_stack(|address| {
         let caller = classify(address);
         passed_openmp |= matches!(caller, Some(Caller::OpenMp(_)));
-        (caller == Some(Caller::Hip) || passed_openmp && is_rocr(address)).then_some(())
+        (caller == Some(Caller::Hip) || passed_openmp && is_in(ROCR, address)).then_some(())
     });
     found.is_some()
+}
+
+/// Whether the library of this name is on this thread's stack.
+pub fn is_inside(library: &str) -> bool {
+    find_in_stack(|address| is_in(library, address).then_some(())).is_some()
+}
+
+fn is_in(library: &str, address: usize) -> bool {
+    super::at(address, |module| module.is_named(library)) == Some(true)
 }
 
 /// The runtime whose code is at `address`.

@@ -1,7 +1,8 @@
 //! ROCr's types, and the functions of it that the shim calls.
 
 use crate::ids::Address;
-use crate::loader::{self, ROCR, Real, Search};
+use crate::loader::{ROCR, Real, Search, caller};
+use crate::process;
 use std::ffi::{CStr, c_void};
 
 pub type Status = u32;
@@ -92,26 +93,26 @@ pub fn pointer_info(address: Address) -> Option<(PointerInfo, Vec<Handle>)> {
     }
 }
 
-/// Whether ROCr is running. This never starts it, but waits for a start that is under way.
+/// Whether ROCr has finished starting. This never starts it.
 pub fn has_started() -> bool {
     const VERSION_MAJOR: u32 = 0;
-    let find = |name| loader::symbol_in(ROCR, name);
-    let (Some(query), Some(init), Some(shut_down)) = (
-        find(c"hsa_system_get_info"),
-        find(c"hsa_init"),
-        find(c"hsa_shut_down"),
-    ) else {
-        return false;
-    };
+    static QUERY: Real = function(c"hsa_system_get_info");
+    static INIT: Real = function(c"hsa_init");
+    static SHUT_DOWN: Real = function(c"hsa_shut_down");
     let mut major = 0_u16;
     // SAFETY: these are the functions' types. On a running ROCr, the last two only take its
     // start-up lock and count a reference up and down.
     unsafe {
-        use std::mem::transmute;
-        let query = transmute::<usize, unsafe extern "C" fn(u32, *mut u16) -> Status>(query);
-        let call = |function| transmute::<usize, unsafe extern "C" fn() -> Status>(function)();
-        query(VERSION_MAJOR, &raw mut major) == SUCCESS
-            && call(init) == SUCCESS
-            && call(shut_down) == SUCCESS
+        let query = QUERY.get::<unsafe extern "C" fn(u32, *mut u16) -> Status>();
+        let call = |real: &Real| {
+            real.get::<extern "C" fn() -> Status>()
+                .is_some_and(|call| call() == SUCCESS)
+        };
+        // ROCr answers as soon as it begins to start. That can be on this thread, when it loads
+        // the shim as a tool, or on another, which is waited for; but not by a constructor, which
+        // holds the loader's lock that the other needs.
+        query.is_some_and(|query| query(VERSION_MAJOR, &raw mut major) == SUCCESS)
+            && !caller::is_inside(ROCR)
+            && (process::is_starting() || call(&INIT) && call(&SHUT_DOWN))
     }
 }

@@ -81,6 +81,11 @@ CASE(getters) {
 }
 
 #ifdef __clang__
+// HIP 7 no longer checks a handle before it reads through it.
+static void check_destroyed(hipStream_t stream) {
+    if (!HIP_AT_LEAST(7, 0)) CHECK_NE(hipStreamQuery(stream), hipSuccess);
+}
+
 //@ gpus: 3
 //@ env: HIP_VISIBLE_DEVICES=1,2,0
 CASE(the_stream_is_on_the_named_device) {
@@ -136,7 +141,7 @@ CASE(destroy_waits_for_the_stream) {
     buffers.consume();
     buffers.check();
     CHECK(interop == omp_interop_none);
-    CHECK_NE(hipStreamQuery(stream), hipSuccess);
+    check_destroyed(stream);
 }
 
 // The producer is a held target region, and the consumer a copy on the stream.
@@ -200,7 +205,7 @@ CASE(nowait_returns_and_dependent_tasks_follow_the_stream) {
         });
         buffers.check();
     }
-    CHECK_NE(hipStreamQuery(stream), hipSuccess);
+    check_destroyed(stream);
 }
 
 //@ variant: ordered

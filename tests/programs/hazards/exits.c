@@ -1,0 +1,80 @@
+/* The ways in which a process ends. The scenario `two_hundred_exits` repeats them. */
+//@ origins: target_alloc
+//@ only: clang|target_alloc
+#include "hold.h"
+#include "steps.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct buffer kept;
+
+/* Leaves one block adopted and one parked, and a kernel in flight with a fill queued behind it. */
+static void leave_work_unfinished(void) {
+    struct buffer freed = new_buffer(2 * UNCACHED);
+    kept = new_buffer(UNCACHED);
+    use(&freed, 1);
+    buffer_free(&freed);
+    hold_stream(NULL);
+    CHECK_HIP(hipMemsetAsync(kept.data, 2, TOUCHED, NULL));
+    release_when_waited_for();
+}
+
+//@ misuse
+CASE(return_with_parked_blocks_and_a_running_kernel) { leave_work_unfinished(); }
+
+static void *use_and_exit(void *nothing) {
+    leave_work_unfinished();
+    exit(0);
+    return nothing;
+}
+
+static void *free_and_exit(void *block) {
+    buffer_free(block);
+    exit(0);
+}
+
+//@ misuse
+CASE(exit_from_a_thread) {
+    join_thread(start_thread(use_and_exit, NULL));
+    FAIL("the process went on after exit");
+}
+
+/* The program makes no HIP call on this thread, although a release would. */
+//@ origins: none
+//@ env: OMPHIP_PARK_LIMIT=0
+//@ only: clang
+CASE(exit_from_a_thread_that_only_frees) {
+    struct buffer block = used_block(UNCACHED);
+    join_thread(start_thread(free_and_exit, &block));
+    FAIL("the process went on after exit");
+}
+
+static void free_kept(void) {
+    check_holds(&kept, 3);
+    buffer_free(&kept);
+    puts("freed at exit");
+}
+
+/* The handler is younger than HIP's own, so HIP is still whole when it runs. */
+//@ env: OMPHIP_PARK_LIMIT=0
+//@ stdout: freed at exit
+CASE(free_in_an_exit_handler) {
+    kept = new_buffer(UNCACHED);
+    use(&kept, 3);
+    atexit(free_kept);
+}
+
+/* What a static object does. Its handler is older than HIP's, so it runs after HIP's teardown. */
+__attribute__((constructor)) static void construct(int argc, char **argv) {
+    if (argc < 2 || strcmp(argv[1], "use_before_main_and_free_after_hip_has_gone") != 0)
+        return;
+    kept = new_buffer(UNCACHED);
+    atexit(free_kept);
+    use(&kept, 3);
+}
+
+//@ env: OMPHIP_PARK_LIMIT=0
+//@ stdout: freed at exit
+CASE(use_before_main_and_free_after_hip_has_gone) { check_record(&kept); }

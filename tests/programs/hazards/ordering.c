@@ -1,0 +1,219 @@
+/* When a fill or a copy is complete. */
+#include "hold.h"
+#include "steps.h"
+
+enum { OLD = 0x01, NEW = 0x5a, WIDTH = 64, ROWS = TOUCHED / WIDTH };
+
+/* Each call leaves `TOUCHED` bytes of `NEW` at `to`. Those at `from` already hold it. */
+enum call { FILL, FILL_8, FILL_32, FILL_2D, FILL_3D, COPY, COPY_DRIVER, COPY_2D, COPY_3D, CALLS };
+
+static hipPitchedPtr pitched(void *data) { return (hipPitchedPtr){data, WIDTH, WIDTH, ROWS}; }
+
+static const hipExtent extent = {WIDTH, ROWS, 1};
+static const hipMemcpyKind kind = hipMemcpyDeviceToDevice;
+
+static hipMemcpy3DParms copy_3d(void *to, void *from) {
+    return (hipMemcpy3DParms){
+        .srcPtr = pitched(from), .dstPtr = pitched(to), .extent = extent, .kind = kind};
+}
+
+static hipError_t call_plain(enum call call, void *to, void *from) {
+    const hipMemcpy3DParms box = copy_3d(to, from);
+    switch (call) {
+    case FILL:
+        return hipMemset(to, NEW, TOUCHED);
+    case FILL_8:
+        return hipMemsetD8(to, NEW, TOUCHED);
+    case FILL_32:
+        return hipMemsetD32(to, NEW * 0x01010101, TOUCHED / 4);
+    case FILL_2D:
+        return hipMemset2D(to, WIDTH, NEW, WIDTH, ROWS);
+    case FILL_3D:
+        return hipMemset3D(pitched(to), NEW, extent);
+    case COPY:
+        return hipMemcpy(to, from, TOUCHED, kind);
+    case COPY_DRIVER:
+        return hipMemcpyDtoD(to, from, TOUCHED);
+    case COPY_2D:
+        return hipMemcpy2D(to, WIDTH, from, WIDTH, WIDTH, ROWS, kind);
+    default:
+        return hipMemcpy3D(&box);
+    }
+}
+
+static hipError_t call_async(enum call call, void *to, void *from, hipStream_t stream) {
+    const hipMemcpy3DParms box = copy_3d(to, from);
+    switch (call) {
+    case FILL:
+        return hipMemsetAsync(to, NEW, TOUCHED, stream);
+    case FILL_8:
+        return hipMemsetD8Async(to, NEW, TOUCHED, stream);
+    case FILL_32:
+        return hipMemsetD32Async(to, NEW * 0x01010101, TOUCHED / 4, stream);
+    case FILL_2D:
+        return hipMemset2DAsync(to, WIDTH, NEW, WIDTH, ROWS, stream);
+    case FILL_3D:
+        return hipMemset3DAsync(pitched(to), NEW, extent, stream);
+    case COPY:
+        return hipMemcpyAsync(to, from, TOUCHED, kind, stream);
+    case COPY_DRIVER:
+        return hipMemcpyDtoDAsync(to, from, TOUCHED, stream);
+    case COPY_2D:
+        return hipMemcpy2DAsync(to, WIDTH, from, WIDTH, WIDTH, ROWS, kind, stream);
+    default:
+        return hipMemcpy3DAsync(&box, stream);
+    }
+}
+
+static struct buffer holding(int value, enum origin origin, int device) {
+    const struct buffer buffer = buffer_allocate(UNCACHED, origin, device);
+    store(&buffer, value);
+    return buffer;
+}
+
+/* Reads through OpenMP alone, so it never waits for a stream. */
+static int first_byte(const struct buffer *buffer) {
+    unsigned char byte = 0;
+    copy_from_device(&byte, buffer->data, 1, buffer->device);
+    return byte;
+}
+
+/* The first call adopts the block, and the others find it adopted. The control, as a correct
+ * program must, waits for the null stream before it reads. */
+//@ origins: target_alloc global
+//@ only: clang|target_alloc
+CASE(plain_calls_are_complete_on_return) {
+    struct buffer source = holding(NEW, ORIGIN_HIP_MALLOC, 0), buffer = new_buffer(UNCACHED);
+    for (enum call call = 0; call < CALLS; call++) {
+        store(&buffer, OLD);
+        hold_stream(NULL);
+        release_when_waited_for();
+        CHECK_HIP(call_plain(call, buffer.data, source.data));
+        check_holds(&buffer, NEW);
+        end_hold();
+    }
+    buffer_free(&buffer);
+    buffer_free(&source);
+}
+
+//@ origins: map
+//@ only: clang|map
+CASE(a_region_sees_a_fill_and_cannot_spoil_a_copy) {
+    warm_up(0);
+    struct buffer buffer = holding(OLD, selected_origin(), 0);
+    struct buffer copy = holding(OLD, ORIGIN_HIP_MALLOC, 0);
+    const int is_control = buffer.origin == ORIGIN_HIP_MALLOC;
+
+    hold_stream(NULL);
+    release_when_waited_for();
+    CHECK_HIP(call_plain(FILL, buffer.data, NULL));
+    if (is_control)
+        CHECK_HIP(hipStreamSynchronize(NULL));
+    region_add(buffer.data, 1, TOUCHED, 0);
+    end_hold();
+    check_holds(&buffer, NEW + 1);
+
+    hold_stream(NULL);
+    release_when_waited_for();
+    CHECK_HIP(call_plain(COPY, copy.data, buffer.data));
+    if (is_control)
+        CHECK_HIP(hipStreamSynchronize(NULL));
+    store(&buffer, OLD);
+    end_hold();
+    check_holds(&copy, NEW + 1);
+    buffer_free(&copy);
+    buffer_free(&buffer);
+}
+
+/* HIP queues some of these on the current device, and others on the one that owns the memory. */
+//@ gpus: 2
+//@ bars: large
+//@ only: clang
+CASE(calls_on_another_gpus_memory_are_complete_on_return) {
+    struct buffer source = holding(NEW, ORIGIN_HIP_MALLOC, 1);
+    struct buffer buffer = holding(OLD, ORIGIN_TARGET_ALLOC, 1);
+    CHECK_HIP(hipSetDevice(0));
+    CHECK_HIP(hipDeviceEnablePeerAccess(1, 0));
+    for (int busy = 0; busy < 2; busy++) {
+        for (enum call call = FILL; call <= COPY; call += COPY - FILL) {
+            store(&buffer, OLD);
+            CHECK_HIP(hipSetDevice(busy));
+            hold_stream(NULL);
+            CHECK_HIP(hipSetDevice(0));
+            release_when_waited_for();
+            CHECK_HIP(call_plain(call, buffer.data, source.data));
+            check_holds(&buffer, NEW);
+            CHECK_HIP(hipSetDevice(busy));
+            end_hold();
+        }
+    }
+    buffer_free(&buffer);
+    buffer_free(&source);
+}
+
+/* A call that waited here would never return. */
+//@ only: clang hip>=5.7
+//@ env: OMPHIP_ASYNC=block
+//@ without-shim: passes
+CASE(calls_on_hips_own_memory_do_not_wait) {
+    struct buffer beside = holding(OLD, ORIGIN_TARGET_ALLOC, 0);
+    struct buffer native = holding(OLD, ORIGIN_HIP_MALLOC, 0);
+    hold_stream(NULL);
+    CHECK_HIP(call_plain(FILL, native.data, NULL));
+    CHECK_HIP(call_async(FILL, native.data, NULL, NULL));
+    CHECK_EQ(first_byte(&native), OLD);
+    end_hold();
+    check_holds(&native, NEW);
+    buffer_free(&native);
+    buffer_free(&beside);
+}
+
+/* Every call is a block's first use, so adoption must not wait either. */
+//@ origins: target_alloc
+//@ only: clang|target_alloc
+CASE(async_calls_return_while_their_stream_is_held) {
+    const hipStream_t stream = new_stream();
+    struct buffer source = holding(NEW, selected_origin(), 0), buffers[CALLS], from_host;
+    unsigned char *pinned = NULL;
+    CHECK_HIP(hipHostMalloc((void **)&pinned, TOUCHED, 0));
+    for (enum call call = 0; call < CALLS; call++)
+        buffers[call] = holding(OLD, selected_origin(), 0);
+    from_host = holding(OLD, selected_origin(), 0);
+    pinned[0] = OLD;
+
+    hold_stream(stream);
+    for (enum call call = 0; call < CALLS; call++) {
+        CHECK_HIP(call_async(call, buffers[call].data, source.data, stream));
+        CHECK_EQ(first_byte(&buffers[call]), OLD);
+    }
+    CHECK_HIP(hipMemcpyAsync(pinned, source.data, TOUCHED, hipMemcpyDeviceToHost, stream));
+    CHECK_HIP(hipMemcpyAsync(from_host.data, pinned, TOUCHED, hipMemcpyHostToDevice, stream));
+    CHECK_EQ(pinned[0], OLD);
+    end_hold();
+
+    for (enum call call = 0; call < CALLS; call++) {
+        check_holds(&buffers[call], NEW);
+        buffer_free(&buffers[call]);
+    }
+    check_holds(&from_host, NEW);
+    buffer_free(&from_host);
+    buffer_free(&source);
+}
+
+//@ env: OMPHIP_ASYNC=block
+//@ only: clang
+CASE(async_calls_wait_when_told_to_block) {
+    const hipStream_t stream = new_stream();
+    struct buffer source = holding(NEW, ORIGIN_HIP_MALLOC, 0), buffer = new_buffer(UNCACHED);
+    for (enum call call = 0; call < CALLS; call++) {
+        store(&buffer, OLD);
+        hold_stream(stream);
+        release_when_waited_for();
+        CHECK_HIP(call_async(call, buffer.data, source.data, stream));
+        CHECK(!is_held());
+        check_holds(&buffer, NEW);
+        end_hold();
+    }
+    buffer_free(&buffer);
+    buffer_free(&source);
+}

@@ -42,7 +42,11 @@ CASE(application_in_the_global_scope) { run_application(RTLD_GLOBAL); }
 
 /* The library then binds to the real HIP and the real OpenMP runtime, not to the shim. */
 //@ env: OMPHIP_ADOPT=eager
-CASE(application_with_deep_binding) { run_application(RTLD_LOCAL | RTLD_DEEPBIND); }
+CASE(application_with_deep_binding) {
+    /* ROCr itself must bind as usual, or it would pass by the simulator too. */
+    open_library("libhsa-runtime64.so.1", RTLD_LOCAL);
+    run_application(RTLD_LOCAL | RTLD_DEEPBIND);
+}
 
 /* The second round meets the block that the first one freed. */
 //@ env: OMPHIP_ADOPT=eager

@@ -6,6 +6,7 @@
 static const size_t size = 512;
 
 static void exercise(void *device, size_t bytes, unsigned seed) {
+    CHECK(device != nullptr);
     exercise_device_memory(device, bytes, seed);
     check_enclosed(device, bytes);
 }
@@ -65,15 +66,17 @@ struct Field {
 CASE(members_of_a_struct) {
     Bytes outside(size);
     Field field = {{}, outside.data()};
-    unsigned char first = 0;
-#pragma omp target data map(from : field.inside) map(from : field.attached[0 : size])
-    {
-        exercise(omp_get_mapped_ptr(field.inside, 0), size, 1);
-        exercise(omp_get_mapped_ptr(outside.data(), 0), size, 2);
-        ON_DEVICE(map(alloc : field.inside) map(from : first), first = field.inside[0]);
-    }
-    CHECK_EQ(first, pattern(size, 1)[0]);
+#pragma omp target data map(from : field.inside)
+    exercise(omp_get_mapped_ptr(field.inside, 0), size, 1);
     CHECK_BYTES(field.inside, pattern(size, 1).data(), size);
+
+    unsigned char first = 0;
+#pragma omp target data map(to : field) map(from : field.attached[0 : size])
+    {
+        exercise(omp_get_mapped_ptr(outside.data(), 0), size, 2);
+        ON_DEVICE(map(alloc : field) map(from : first), first = field.attached[0]);
+    }
+    CHECK_EQ(first, pattern(size, 2)[0]);
     CHECK_SAME(outside, pattern(size, 2));
 }
 
@@ -99,23 +102,21 @@ CASE(enter_update_and_exit) {
     CHECK(!omp_target_is_present(host, 0));
 }
 
-#if defined(__clang__) || __GNUC__ >= 16
+// GCC 14 has no mappers, and GCC 16 does not apply them to `target data`.
+#ifdef __clang__
 struct Vector {
     size_t size;
     unsigned char *bytes;
 };
 #pragma omp declare mapper(Vector vector) map(vector, vector.bytes[0 : vector.size])
-#endif
 
+//@ compilers: clang
 CASE(declare_mapper) {
-#if defined(__clang__) || __GNUC__ >= 16
     Bytes bytes(size);
     Vector vector = {size, bytes.data()};
 #pragma omp target data map(tofrom : vector)
     exercise(omp_get_mapped_ptr(bytes.data(), 0), size, 1);
     CHECK_EQ(vector.bytes, bytes.data());
     CHECK_SAME(bytes, pattern(size, 1));
-#else
-    SKIP("GCC before 16 has no declare mapper");
-#endif
 }
+#endif

@@ -3,7 +3,6 @@
 //@ compilers: clang gcc
 //@ openmp: none
 //@ hip: none
-//@ timeout: 15
 //@ link-library: resident.cpp
 #include "resident.h"
 

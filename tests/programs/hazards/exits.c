@@ -18,36 +18,36 @@ static void leave_work_unfinished(void) {
     buffer_free(&freed);
     hold_stream(NULL);
     CHECK_HIP(hipMemsetAsync(kept.data, 2, TOUCHED, NULL));
-    release_when_waited_for();
 }
 
-//@ misuse
-CASE(return_with_parked_blocks_and_a_running_kernel) { leave_work_unfinished(); }
-
-static void *use_and_exit(void *nothing) {
-    leave_work_unfinished();
+static void *exit_while_held(void *nothing) {
+    release_when_waited_for();
     exit(0);
     return nothing;
 }
 
-static void *free_and_exit(void *block) {
-    buffer_free(block);
-    exit(0);
+static void *work_and_exit(void *nothing) {
+    leave_work_unfinished();
+    return exit_while_held(nothing);
+}
+
+//@ misuse
+CASE(return_with_parked_blocks_and_a_running_kernel) {
+    leave_work_unfinished();
+    release_when_waited_for();
 }
 
 //@ misuse
 CASE(exit_from_a_thread) {
-    join_thread(start_thread(use_and_exit, NULL));
+    leave_work_unfinished();
+    join_thread(start_thread(exit_while_held, NULL));
     FAIL("the process went on after exit");
 }
 
-/* The program makes no HIP call on this thread, although a release would. */
-//@ origins: none
-//@ env: OMPHIP_PARK_LIMIT=0
-//@ only: clang
-CASE(exit_from_a_thread_that_only_frees) {
-    struct buffer block = used_block(UNCACHED);
-    join_thread(start_thread(free_and_exit, &block));
+//@ misuse
+//@ control-fails[hip6.4]: HIP 6.4 crashes in exit() on a second thread that has called HIP
+CASE(exit_from_the_thread_that_used_hip) {
+    join_thread(start_thread(work_and_exit, NULL));
     FAIL("the process went on after exit");
 }
 

@@ -182,16 +182,16 @@ fn signals(mode: &[&str]) -> Result {
         // SAFETY: the child has not been reaped, so the id is its own.
         unsafe { libc::kill(child.id() as libc::pid_t, signal) };
         let status = child.wait()?;
-        // The pipe ends only when the program has gone too.
-        std::io::read_to_string(rest)?;
+        // A program that was left behind would now go on.
         drop(input);
+        assert_eq!(std::io::read_to_string(rest)?, "");
         Ok(status)
     };
     let handles = "trap 'exit 7' USR1; echo; for n in $(seq 1000); do sleep 0.1; done";
     assert_eq!(signalled(handles, libc::SIGUSR1)?.code(), Some(7));
     for signal in [libc::SIGTERM, libc::SIGKILL] {
         assert_eq!(
-            signalled("echo; exec sleep 100", signal)?.signal(),
+            signalled("echo; read line; echo survived", signal)?.signal(),
             Some(signal)
         );
     }

@@ -38,5 +38,5 @@ CASE(same_sizes) { in_each_rank(reallocate_same_sizes); }
 //@ origins: map
 //@ vram-mib: 256
 //@ env: LIBOMPTARGET_HEAP_SIZE=1048576 GCN_HEAP_SIZE=1048576
-//@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
+//@ only: hip6.4
 CASE(new_sizes) { in_each_rank(reallocate_new_sizes); }

@@ -57,15 +57,19 @@ static uint64_t vram_in_use() {
     return SIMULATOR(simgpu_count)(SIMGPU_ALL_GPUS, SIMGPU_VRAM_IN_USE);
 }
 
+// HIP may free a block late, on another thread. A leak would add one in every round.
+constexpr size_t LATE_BLOCKS = 3;
+
 // Blocks of one size come back from OpenMP, and are exported again.
 static void reallocate_same_sizes() {
+    constexpr size_t SIZE = 3 << 20;
     uint64_t settled = 0;
     for (unsigned round = 0; round < 20; round++) {
-        exchange_halos(3 << 20, round);
+        exchange_halos(SIZE, round);
         exchange_halos(50000, round);
         if (round == 0)
             settled = vram_in_use();
-        CHECK_LE(vram_in_use(), settled);
+        CHECK_LE(vram_in_use(), settled + LATE_BLOCKS * SIZE);
     }
 }
 
@@ -77,7 +81,7 @@ static void reallocate_new_sizes() {
     const uint64_t settled = vram_in_use();
     for (unsigned round = 1; round <= 22; round++) {
         exchange_halos(SIZE - round * 4096, round);
-        CHECK_LE(vram_in_use(), settled + SIZE);
+        CHECK_LE(vram_in_use(), settled + LATE_BLOCKS * SIZE);
     }
 }
 

@@ -3,8 +3,7 @@
 
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, OnceLock};
-use std::thread::Thread;
+use std::sync::{Condvar, Mutex, MutexGuard, Once};
 use std::time::Duration;
 
 use crate::events::Events;
@@ -27,7 +26,10 @@ pub struct Driver {
     pub events: Events,
     /// Names the file that stands for every device.
     pub device_file: FileId,
-    queue_thread: OnceLock<Thread>,
+    queue_thread: Once,
+    /// Whether the queue thread has been called for since it last slept.
+    called: Mutex<bool>,
+    call: Condvar,
 }
 
 #[derive(PartialEq, Eq)]
@@ -70,7 +72,9 @@ impl Driver {
             }),
             callers: AtomicUsize::new(0),
             events: Events::default(),
-            queue_thread: OnceLock::new(),
+            queue_thread: Once::new(),
+            called: Mutex::new(false),
+            call: Condvar::new(),
         }));
         // SAFETY: the handler only stores to an atomic.
         unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) };
@@ -97,12 +101,21 @@ impl Driver {
     }
 
     pub fn start_queue_thread(&'static self) {
-        self.queue_thread.get_or_init(|| queues::spawn(self));
+        self.queue_thread.call_once(|| queues::spawn(self));
     }
 
     pub fn wake_queues(&self) {
-        if let Some(thread) = self.queue_thread.get() {
-            thread.unpark();
+        *crate::lock(&self.called) = true;
+        self.call.notify_one();
+    }
+
+    /// For the queue thread.
+    pub fn sleep_until_woken(&self, at_most: Duration) {
+        let woken = self
+            .call
+            .wait_timeout_while(crate::lock(&self.called), at_most, |called| !*called);
+        if let Ok((mut called, _)) = woken {
+            *called = false;
         }
     }
 }

@@ -6,8 +6,9 @@ mod sdma;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use sim_shader::{Core, Error};
@@ -182,7 +183,9 @@ fn report(error: &Error, engine: &Engine) {
     });
 }
 
-fn serve(driver: &Driver) -> ! {
+extern "C" fn serve(driver: *mut c_void) -> *mut c_void {
+    // SAFETY: `spawn` passes a driver, and drivers are never dropped.
+    let driver = unsafe { &*driver.cast::<Driver>() };
     // SAFETY: this sets an attribute of the calling thread. The default slack is 50 us a sleep.
     unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1000_u64) };
     let mut core = Core::new();
@@ -195,30 +198,29 @@ fn serve(driver: &Driver) -> ! {
         if progress {
             last_progress = Instant::now();
         } else {
-            thread::park_timeout(
+            driver.sleep_until_woken(
                 (last_progress.elapsed() / IDLE_FRACTION).clamp(SHORTEST_SLEEP, LONGEST_SLEEP),
             );
         }
     }
 }
 
-/// Starts the thread with every signal blocked: a GPU takes none of the program's.
-pub fn spawn(driver: &'static Driver) -> Thread {
-    let run = move || {
-        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| serve(driver)));
-        crate::stop("the queue thread panicked")
-    };
-    // SAFETY: both sets are initialised before they are read, and the caller's mask is restored.
-    let spawned = unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+/// Starts the thread with every signal blocked: a GPU takes none of the program's. A Rust thread
+/// would need the loader's lock to start, which a constructor that waits for the GPU holds.
+pub fn spawn(driver: &'static Driver) {
+    let argument = ptr::from_ref(driver).cast_mut().cast();
+    // SAFETY: both sets are initialised before they are read, the caller's mask is restored, and
+    // the thread is named only if it exists.
+    unsafe {
+        let (mut all, mut before, mut thread) = (std::mem::zeroed(), std::mem::zeroed(), 0);
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let spawned = thread::Builder::new().name("simgpu".into()).spawn(run);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        spawned
-    };
-    match spawned {
-        Ok(handle) => handle.thread().clone(),
-        Err(error) => crate::stop(format_args!("cannot start the queue thread: {error}")),
+        let error = libc::pthread_create(&mut thread, ptr::null(), serve, argument);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        if error != 0 {
+            let error = std::io::Error::from_raw_os_error(error);
+            crate::stop(format_args!("cannot start the queue thread: {error}"));
+        }
+        libc::pthread_setname_np(thread, c"simgpu".as_ptr());
     }
 }

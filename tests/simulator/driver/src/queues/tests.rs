@@ -172,7 +172,7 @@ fn a_packet_runs_although_an_earlier_one_rang_last() {
         bench.write_aql(index, [3, 0, 0, 0, 0, 0, 0, 0]);
     }
     bench.ring(0);
-    thread::sleep(aql::LOST_DOORBELL);
+    std::thread::sleep(aql::LOST_DOORBELL);
     bench.run();
     assert_eq!(bench.memory().load64(READ_POINTER), Ok(2));
 }

@@ -28,6 +28,14 @@ impl Consumer {
             .arg(format!("-DLANGUAGES={languages}"))
             // The compiler checks would link offload programs, which is slow.
             .arg("-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY")
+            // Not LDFLAGS: clang's library folder holds a libgomp that gfortran must not find.
+            .args(["C", "CXX"].map(|language| {
+                format!(
+                    "-DCMAKE_{language}_STANDARD_LIBRARIES={}",
+                    stack.setting("CLANG_LINK_FLAGS")
+                )
+            }))
+            .arg("--no-warn-unused-cli")
             .args(options)
             .env("CC", stack.setting("CLANG"))
             .env("CXX", stack.setting("CLANGXX"))
@@ -35,7 +43,6 @@ impl Consumer {
             .env("CFLAGS", clang_flags(stack))
             .env("CXXFLAGS", clang_flags(stack))
             .env("FFLAGS", stack.setting("GCC_OFFLOAD_FLAGS"))
-            .env("LDFLAGS", stack.setting("CLANG_LINK_FLAGS"))
             .run()?;
         Ok((project, output))
     }

@@ -3,7 +3,7 @@
 
 use crate::blocks::{Block, Event, REGISTRY};
 use crate::diag::{guarded, say_once};
-use crate::hip::{Status, Visit, devices, ffi};
+use crate::hip::{self, Status, Version, Visit, devices, ffi};
 use crate::ids::{Address, Gpu, HipDevice, Place};
 use crate::loader::{Real, Search, caller};
 use crate::rocr::{self, topology};
@@ -97,7 +97,10 @@ fn is_only_on(place: Place, device: HipDevice) -> bool {
 }
 
 fn may_wait() -> bool {
-    !process::is_exiting() && !process::is_forked() && !caller::is_in_callback()
+    !process::is_exiting()
+        && !process::is_forked()
+        && !caller::is_in_callback()
+        && !(hip::version().is_some_and(Version::waits_need_the_loader) && caller::is_loading())
 }
 
 fn release(wanted: impl Fn(&Block) -> bool) -> usize {

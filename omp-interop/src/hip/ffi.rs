@@ -7,6 +7,10 @@ use std::ffi::{c_char, c_int, c_uint};
 
 crate::hip_functions! {
     pub fn hipDeviceGetPCIBusId(text: *mut c_char, length: c_int, device: HipDevice);
+    pub fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
+    pub fn hipEventDestroy(event: Address);
+    pub fn hipEventRecord(event: Address, stream: Stream);
+    pub fn hipEventSynchronize(event: Address);
     pub fn hipExtMallocWithFlags(out: *mut Address, size: usize, flags: c_uint);
     pub fn hipFree(address: Address);
     pub fn hipGetDevice(out: *mut HipDevice);

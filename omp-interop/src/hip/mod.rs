@@ -10,7 +10,7 @@ pub use quirks::{MemoryType, Version, version};
 pub use visit::Visit;
 
 use crate::ids::Address;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_uint};
 use std::fmt;
 
 /// A `hipError_t`.
@@ -64,6 +64,26 @@ impl Stream {
             Self::PER_THREAD
         } else {
             self
+        }
+    }
+
+    /// Waits for the work that is queued on it.
+    ///
+    /// # Safety
+    /// The stream exists.
+    pub unsafe fn wait(self) -> Result<(), Status> {
+        const WITHOUT_TIMING: c_uint = 2;
+        let mut event = Address::NULL;
+        // SAFETY: the caller vouches for the stream, and the event is this function's own.
+        unsafe {
+            if !version().is_some_and(Version::waits_need_the_loader) {
+                return ffi::hipStreamSynchronize(self).ok();
+            }
+            ffi::hipEventCreateWithFlags(&raw mut event, WITHOUT_TIMING).ok()?;
+            let recorded = ffi::hipEventRecord(event, self).ok();
+            let waited = recorded.and_then(|()| ffi::hipEventSynchronize(event).ok());
+            ffi::hipEventDestroy(event);
+            waited
         }
     }
 

@@ -31,6 +31,12 @@ impl Version {
         self.major < 7
     }
 
+    /// Waiting for a stream or in `hipFree` can wait for ROCr's handler thread, which takes the
+    /// loader's lock when it first enters HIP: under `dlopen`, for ever. Events are not affected.
+    pub fn waits_need_the_loader(self) -> bool {
+        self.major == 6
+    }
+
     /// A graph with a copy between host pointers fails when it is launched.
     pub fn lacks_graph_host_copies(self) -> bool {
         self.before_5_5

@@ -44,10 +44,14 @@ pub fn forget() {
 /// The nearest runtime on the stack. ROCr's entry points jump through the table, and the shim
 /// asks to be the outermost tool, so `return_address` is nearly always in it. Otherwise a tool
 /// or a patch stands in between, as UCX's does under most MPIs, and the stack is unwound.
+#[inline]
 pub fn identify(return_address: usize) -> Caller {
-    classify(return_address)
-        .or_else(|| find_in_stack(classify))
-        .unwrap_or(Caller::Other)
+    #[cold]
+    fn search(return_address: usize) -> Caller {
+        let found = classify(return_address).or_else(|| find_in_stack(classify));
+        found.unwrap_or(Caller::Other)
+    }
+    known(return_address).unwrap_or_else(|| search(return_address))
 }
 
 /// Whether this thread is running a callback of HIP's or of ROCr's. Waiting for the device there
@@ -63,6 +67,17 @@ pub fn is_in_callback() -> bool {
     found.is_some()
 }
 
+/// Whether this thread is in `dlopen` or `dlclose`, and so holds the loader's lock. At start-up
+/// the loader runs constructors too, but with no lock, and not called by libc.
+pub fn is_loading() -> bool {
+    let mut passed_loader = false;
+    let found = find_in_stack(|address| {
+        passed_loader |= is_in("ld-", address);
+        (passed_loader && (is_in("libc.", address) || is_in("libc-", address))).then_some(())
+    });
+    found.is_some()
+}
+
 /// Whether the library of this name is on this thread's stack.
 pub fn is_inside(library: &str) -> bool {
     find_in_stack(|address| is_in(library, address).then_some(())).is_some()
@@ -74,11 +89,15 @@ fn is_in(library: &str, address: usize) -> bool {
 
 /// The runtime whose code is at `address`.
 fn classify(address: usize) -> Option<Caller> {
-    let known = KNOWN.iter().position(|s| holds(s.load(Relaxed), address));
-    match known {
-        Some(index) => Some(REGULARS[index].1),
-        None => super::at(address, classify_module)?,
-    }
+    known(address).or_else(|| super::at(address, classify_module)?)
+}
+
+#[inline]
+fn known(address: usize) -> Option<Caller> {
+    let index = KNOWN
+        .iter()
+        .position(|slot| holds(slot.load(Relaxed), address))?;
+    Some(REGULARS[index].1)
 }
 
 fn classify_module(module: &Module<'_>) -> Option<Caller> {

@@ -1,7 +1,7 @@
 //! Adoption: HIP is asked to allocate, and when it asks ROCr for the memory, the hook hands it
 //! OpenMP's block. HIP then has a record of its own making around that block.
 
-use crate::blocks::{Block, Event, MAP, Mark, REGISTRY, Stage};
+use crate::blocks::{Block, Event, Mark, REGISTRY, Stage};
 use crate::diag::{guarded, say_once};
 use crate::hip::{self, Status, Visit, devices, ffi};
 use crate::ids::{Address, HipDevice, Place};
@@ -28,6 +28,7 @@ thread_local! {
 }
 
 /// For the allocation hook: the block to hand out instead of new memory.
+#[inline]
 pub fn take_offer(wanted_place: Place, wanted_size: usize) -> Option<Address> {
     match OFFER.get() {
         Offer::Block { base, size, place } if (place, size) == (wanted_place, wanted_size) => {
@@ -58,7 +59,10 @@ pub fn probe(visit: &Visit, device: HipDevice) -> Option<Place> {
 
 /// Adopts the block that holds `address`, if it needs it, and tells whether HIP now knows it.
 pub fn adopt(address: Address) -> bool {
-    let mark = || MAP.get(address).map(|leaf| leaf.mark());
+    let mark = || REGISTRY.mark(address);
+    if process::is_forked() {
+        return false;
+    }
     if mark() == Some(Mark::Unadopted) && is_possible() {
         // HIP starts before the claim: its start-up takes the loader's lock, which a thread
         // that waits for the claim may hold.

@@ -1,8 +1,8 @@
 //! What happens around a wrapped HIP call.
 
-use crate::blocks::{MAP, Mark, REGISTRY};
+use crate::blocks::{self, Mark, REGISTRY};
 use crate::diag::{contain, guarded};
-use crate::hip::{self, Kind, Status, Stream, Visit, devices, ffi};
+use crate::hip::{self, Kind, Status, Stream, Visit, devices};
 use crate::ids::{Address, Place};
 use crate::loader::{self, Real, Search};
 use crate::settings::{self, Adopt};
@@ -129,10 +129,9 @@ impl Wrapped {
         I: IntoIterator<Item = Operand>,
     {
         let direct = self.direct.load(Relaxed);
-        let is_settled = |operand: Operand| match MAP.get(operand.address) {
-            None => true,
-            Some(leaf) => leaf.mark() != Mark::Unadopted && !matches!(timing, Timing::Blocking(_)),
-        };
+        let needs_nothing =
+            |mark| mark != Mark::Unadopted && !matches!(timing, Timing::Blocking(_));
+        let is_settled = |operand: Operand| blocks::is_settled(operand.address, needs_nothing);
         (direct != 0 && operands().into_iter().all(is_settled)).then_some(direct)
     }
 
@@ -229,7 +228,7 @@ fn complete(stream: Stream, touched: &Touched) -> Result<(), Status> {
             return Ok(());
         }
         // SAFETY: HIP has just accepted the stream.
-        unsafe { ffi::hipStreamSynchronize(stream) }.ok()?;
+        unsafe { stream.wait() }?;
         // HIP moves a copy on another GPU's memory to that GPU's null stream.
         let ends = touched.ends.iter().filter(|_| touched.operands > 1);
         for block in ends.filter_map(|&address| REGISTRY.find(address)) {
@@ -238,7 +237,7 @@ fn complete(stream: Stream, touched: &Touched) -> Result<(), Status> {
             {
                 visit.go_to(device)?;
                 // SAFETY: the null stream is always valid.
-                unsafe { ffi::hipStreamSynchronize(Stream::NULL) }.ok()?;
+                unsafe { Stream::NULL.wait() }?;
             }
         }
         Ok(())

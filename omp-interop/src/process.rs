@@ -47,6 +47,7 @@ pub fn watch_for_fork() {
     }
 }
 
+#[inline]
 pub fn is_forked() -> bool {
     FORKED.load(Relaxed)
 }

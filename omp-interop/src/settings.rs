@@ -23,6 +23,7 @@ pub struct Settings {
     pub park_limit: Option<usize>,
 }
 
+#[inline]
 pub fn get() -> &'static Settings {
     static SETTINGS: OnceLock<Settings> = OnceLock::new();
     SETTINGS.get_or_init(|| {

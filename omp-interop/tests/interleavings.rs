@@ -8,6 +8,8 @@ mod ids;
 mod life;
 #[path = "../src/blocks/map.rs"]
 mod map;
+#[path = "../src/blocks/nursery.rs"]
+mod nursery;
 #[path = "../src/blocks/registry.rs"]
 mod registry;
 
@@ -20,7 +22,7 @@ use ids::{Address, Gpu, Place, Runtime};
 use life::{Event, Life, Stage};
 use loom::thread::spawn;
 use map::{AddressMap, Mark};
-use registry::{Block, Records, Registry, Source};
+use registry::{Block, Index, Records, Registry, Source};
 use std::sync::Arc;
 
 const PLACE: Place = Place::Gpu(Gpu(0));
@@ -29,7 +31,7 @@ const POOL: Source = Source::Pool(1);
 const SIZE: usize = 1 << 30;
 const BASE: Address = Address(SIZE);
 
-type Shared = Arc<Registry<3>>;
+type Shared = Arc<Registry<4>>;
 
 fn block(base: Address, size: usize) -> Block {
     Block {
@@ -42,12 +44,20 @@ fn block(base: Address, size: usize) -> Block {
     }
 }
 
-fn seen() -> (Shared, &'static AddressMap<3>) {
-    let root = std::array::from_fn(|_| sync::AtomicU64::new(0));
-    let map = &*Box::leak(Box::new(AddressMap::new(root)));
-    let registry = Registry::new(map, sync::Mutex::new(Records::new()), sync::Condvar::new());
+fn empty() -> (Shared, &'static AddressMap<4>) {
+    let index = &*Box::leak(Box::<Index<4>>::default());
+    let registry = Registry::new(
+        index,
+        sync::Mutex::new(Records::new()),
+        sync::Condvar::new(),
+    );
+    (Arc::new(registry), &index.map)
+}
+
+fn seen() -> (Shared, &'static AddressMap<4>) {
+    let (registry, map) = empty();
     assert!(registry.add(block(BASE, SIZE)));
-    (Arc::new(registry), map)
+    (registry, map)
 }
 
 /// Whether this thread did the adopting.
@@ -158,5 +168,51 @@ fn a_reader_sees_a_new_block_whole_or_not_at_all() {
             race(&registry, read, |r| assert!(r.add(block(small, 10))));
         assert!(matches!(inside, None | Some(1)));
         assert_eq!(past_the_end, None);
+    });
+}
+
+#[test]
+fn a_new_block_that_is_freed_while_others_look_leaves_nothing() {
+    loom::model(|| {
+        let (registry, map) = empty();
+        let allocate_and_free = |r: &Shared| {
+            r.add_quickly(block(BASE, SIZE));
+            // As the hook does it.
+            assert!(
+                r.remove_quickly(BASE) || r.mark(BASE).is_some() && ends_life(r, Event::OmpFree)
+            );
+        };
+        race(&registry, |r| r.find(Address(8)), allocate_and_free);
+        assert_eq!((registry.find(BASE), map.get(BASE)), (None, None));
+    });
+}
+
+#[test]
+fn a_new_block_and_its_loan_survive_the_move_to_the_map() {
+    loom::model(|| {
+        let (registry, _) = empty();
+        registry.add_quickly(block(BASE, SIZE));
+        let (found, ()) = race(&registry, |r| r.find(BASE.plus(1)), |r| r.set_loan(BASE, 3));
+        assert_eq!(found, Some(block(BASE, SIZE)));
+        assert_eq!(registry.loan(BASE), Some(3));
+    });
+}
+
+#[test]
+fn two_new_blocks_get_two_slots() {
+    loom::model(|| {
+        let (registry, _) = empty();
+        let second = Block {
+            place: Place::Host,
+            runtime: Runtime::Gcc,
+            ..block(BASE.plus(SIZE), SIZE)
+        };
+        race(
+            &registry,
+            move |r| r.add_quickly(second),
+            |r| r.add_quickly(block(BASE, SIZE)),
+        );
+        assert_eq!(registry.find(BASE), Some(block(BASE, SIZE)));
+        assert_eq!(registry.find(second.base), Some(second));
     });
 }

@@ -1,18 +1,17 @@
 //! The address map and the registry against plain models, on random inputs.
 
 use omp_interop::blocks::map::{AddressMap, Extent, Leaf};
-use omp_interop::blocks::registry::{Records, Registry};
+use omp_interop::blocks::registry::{Index, Records, Registry};
 use omp_interop::blocks::{Block, Event, Life, Mark, Source, Stage};
 use omp_interop::ids::{Address, Place, Runtime};
 use proptest::prelude::*;
 use proptest::sample::select;
-use std::sync::atomic::AtomicU64;
 use std::sync::{Condvar, Mutex};
 
 const ROOT: usize = 64;
 
 fn empty_map() -> AddressMap<ROOT> {
-    AddressMap::new([const { AtomicU64::new(0) }; ROOT])
+    AddressMap::default()
 }
 
 /// Lengths near the span of every level.
@@ -97,8 +96,8 @@ proptest! {
     fn memory_goes_back_once_and_only_when_nobody_holds_it(
         events in prop::collection::vec(select(&EVENTS[..]), 0..120),
     ) {
-        let map = &*Box::leak(Box::new(empty_map()));
-        let registry = Registry::new(map, Mutex::new(Records::new()), Condvar::new());
+        let index = &*Box::leak(Box::<Index<ROOT>>::default());
+        let registry = Registry::new(index, Mutex::new(Records::new()), Condvar::new());
         let (base, size, place) = (Address(1 << 21), 5000, Place::Host);
         let (runtime, source) = (Runtime::Gcc, Source::Pool(7));
         let new = Block { base, size, place, runtime, source, life: Life::NEW };
@@ -132,11 +131,11 @@ proptest! {
             prop_assert_eq!(block.life.is_live(), openmp_holds);
             prop_assert_eq!(block.life.is_over(), !openmp_holds && hip_holds == 0 && !adopting);
             prop_assert_eq!(registry.parked_bytes(place), if stage == Stage::Parked { 8192 } else { 0 });
-            let mark = map.get(base.plus(size - 1)).map(Leaf::mark);
+            let mark = registry.mark(base.plus(size - 1));
             prop_assert_eq!(mark.is_none(), block.life.is_over());
             prop_assert!(mark != Some(Mark::Adopted) || hip_holds > 0);
             if block.life.is_over() {
-                prop_assert!(registry.add(new));
+                registry.add_quickly(new);
                 openmp_holds = true;
             }
         }

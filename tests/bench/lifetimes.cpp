@@ -60,14 +60,27 @@ CASE(never_meets_hip) {
     // dlsym does not see the shim's wrappers of OpenMP's routines.
     const auto allocate = reinterpret_cast<decltype(&omp_target_alloc)>(dlsym(RTLD_DEFAULT, "omp_target_alloc"));
     const auto release = reinterpret_cast<decltype(&omp_target_free)>(dlsym(RTLD_DEFAULT, "omp_target_free"));
-    for (size_t size : {256, 64 << 10, 1 << 20, 8 << 20}) {
-        const std::string measure = "allocate and free, " + size_name(size);
-        const size_t count = size > 1 << 20 ? 50 : 1000;
-        for (int round = 0; round < 200; ++round) {
-            sample(measure, "omphip", time_each(count, [&](size_t) { omp_target_free(omp_target_alloc(size, 0), 0); }));
+    const struct {
+        size_t size, together;
+    } patterns[] = {{256, 1}, {64 << 10, 1}, {1 << 20, 1}, {8 << 20, 1}, {64 << 10, 4}, {64 << 10, 200}};
+    for (const auto &pattern : patterns) {
+        const std::string measure = "allocate and free, " + size_name(pattern.size) + ", " +
+                                    std::to_string(pattern.together) + " at a time";
+        std::vector<void *> blocks(pattern.together);
+        const auto turn = [&](auto allocate_one, auto free_one) {
+            const size_t count = pattern.size > 1 << 20 ? 4 : 200 / blocks.size();
+            return time_each(count, [&](size_t) {
+                for (void *&block : blocks)
+                    block = allocate_one(pattern.size, 0);
+                for (void *block : blocks)
+                    free_one(block, 0);
+            }) / blocks.size();
+        };
+        for (int round = 0; round < 600; ++round) {
+            sample(measure, "omphip", turn(omp_target_alloc, omp_target_free));
             if (!toggle_hooks())
                 SKIP("this ROCr does not find tools by itself");
-            sample(measure, "without", time_each(count, [&](size_t) { release(allocate(size, 0), 0); }));
+            sample(measure, "without", turn(allocate, release));
             toggle_hooks();
         }
     }

@@ -85,14 +85,16 @@ pub struct AddressMap<const ROOT: usize> {
     root: [AtomicU64; ROOT],
 }
 
+impl<const ROOT: usize> Default for AddressMap<ROOT> {
+    fn default() -> Self {
+        let root = std::array::from_fn(|_| AtomicU64::new(0));
+        Self { root }
+    }
+}
+
 impl<const ROOT: usize> AddressMap<ROOT> {
     /// The first address that the map cannot hold.
     pub const END: usize = ROOT << SHIFTS[0];
-
-    /// `root` is all zeros.
-    pub const fn new(root: [AtomicU64; ROOT]) -> Self {
-        Self { root }
-    }
 
     #[inline]
     pub fn get(&self, address: Address) -> Option<Leaf> {
@@ -102,17 +104,35 @@ impl<const ROOT: usize> AddressMap<ROOT> {
     /// Keeps three bits with a block, for the routine through which the program holds it.
     /// It needs no lock, because it runs in every `omp_target_alloc` and `omp_target_free`.
     #[inline]
-    pub fn set_loan(&self, base: Address, loan: u8) -> Option<Leaf> {
-        let (slot, leaf) = self.walk(base)?;
+    pub fn set_loan(&self, base: Address, loan: u8) {
+        let Some((slot, _)) = self.walk(base) else {
+            return;
+        };
         let bits = u64::from(loan) << Leaf::LOAN_SHIFT & Leaf::LOAN;
         let with_bits = |word| (word & Leaf::TAG != 0).then_some(word & !Leaf::LOAN | bits);
         let _ = slot.fetch_update(Release, Relaxed, with_bits);
-        Some(leaf)
     }
 
     /// Points every byte of `extent` at `leaf`, or at nothing. Writers must take turns.
     pub fn set(&self, extent: &Extent, leaf: Option<Leaf>) {
-        Self::set_in(&self.root, 0, extent.bytes.clone(), extent, leaf);
+        const { assert!(ROOT.is_power_of_two()) };
+        let Range { start, end } = extent.bytes;
+        // Straight down to the node in which the block's ends part.
+        let (mut node, mut level) = (&self.root[..], 0);
+        while level + 1 < SHIFTS.len() && (start ^ (end - 1)) >> SHIFTS[level] == 0 {
+            let word = node[start >> SHIFTS[level] & (node.len() - 1)].load(Relaxed);
+            if !Self::is_node(word) {
+                break;
+            }
+            level += 1;
+            node = Self::node(word, level);
+        }
+        let writer = Writer {
+            word: leaf.map_or(0, |leaf| leaf.0),
+            base: start,
+            owns_pages: extent.owns_pages,
+        };
+        Self::set_in(node, level, start..end, &writer);
     }
 
     #[inline]
@@ -140,40 +160,73 @@ impl<const ROOT: usize> AddressMap<ROOT> {
         unsafe { std::slice::from_raw_parts(first, slots_at(level)) }
     }
 
-    fn set_in(
-        node: &[AtomicU64],
-        level: usize,
-        bytes: Range<usize>,
-        extent: &Extent,
-        leaf: Option<Leaf>,
-    ) {
-        let span = 1 << SHIFTS[level];
-        let mut start = bytes.start;
-        while start < bytes.end {
-            let end = bytes.end.min((start / span + 1) * span);
-            let slot = &node[start / span % node.len()];
-            let old = slot.load(Relaxed);
-            let has_node = old != 0 && old & Leaf::TAG == 0;
-            let slack = span - (end - start);
-            let ends_own_page = span == PAGE && extent.owns_pages && start.is_multiple_of(PAGE);
-            if !has_node && (slack == 0 || ends_own_page) {
-                let new = leaf.map_or(0, |leaf| leaf.0 | (slack as u64) << Leaf::SLACK_SHIFT);
-                if old != 0 && new != 0 && start == extent.bytes.start {
-                    let keep_loan = |old| Some(new | old & Leaf::LOAN);
-                    let _ = slot.fetch_update(Release, Relaxed, keep_loan);
-                } else {
-                    slot.store(new, Release);
+    /// Writes `bytes`, which lie within the span of `node`.
+    fn set_in(node: &[AtomicU64], level: usize, bytes: Range<usize>, writer: &Writer) {
+        let (shift, Range { mut start, end }) = (SHIFTS[level], bytes);
+        let span = 1 << shift;
+        let index = |address: usize| address >> shift & (node.len() - 1);
+        while start < end {
+            // Most slots are the block's alone, and have never had a node.
+            if start & (span - 1) == 0 && start != writer.base {
+                for slot in &node[index(start)..][..(end - start) >> shift] {
+                    if Self::is_node(slot.load(Relaxed)) {
+                        break;
+                    }
+                    slot.store(writer.word, Release);
+                    start += span;
                 }
-            } else {
-                if !has_node {
-                    let slots = (0..slots_at(level + 1)).map(|_| AtomicU64::new(0));
-                    let child: &[AtomicU64] = Box::leak(slots.collect());
-                    slot.store(child.as_ptr().expose_provenance() as u64, Release);
+                if start == end {
+                    return;
                 }
-                let child = Self::node(slot.load(Relaxed), level + 1);
-                Self::set_in(child, level + 1, start..end, extent, leaf);
             }
-            start = end;
+            let stop = end.min((start | (span - 1)) + 1);
+            let slot = &node[index(start)];
+            let mut old = slot.load(Relaxed);
+            let slack = span - (stop - start);
+            let fits =
+                slack == 0 || span == PAGE && writer.owns_pages && start.is_multiple_of(PAGE);
+            if fits && !Self::is_node(old) {
+                writer.write(slot, old, start, slack);
+            } else {
+                if !Self::is_node(old) {
+                    old = Self::new_node(level + 1);
+                    slot.store(old, Release);
+                }
+                Self::set_in(Self::node(old, level + 1), level + 1, start..stop, writer);
+            }
+            start = stop;
+        }
+    }
+
+    fn is_node(word: u64) -> bool {
+        word != 0 && word & Leaf::TAG == 0
+    }
+
+    #[cold]
+    fn new_node(level: usize) -> u64 {
+        let slots = (0..slots_at(level)).map(|_| AtomicU64::new(0));
+        let node: &[AtomicU64] = Box::leak(slots.collect());
+        node.as_ptr().expose_provenance() as u64
+    }
+}
+
+struct Writer {
+    /// A leaf, or zero.
+    word: u64,
+    base: usize,
+    owns_pages: bool,
+}
+
+impl Writer {
+    fn write(&self, slot: &AtomicU64, old: u64, start: usize, slack: usize) {
+        let new = match self.word {
+            0 => 0,
+            leaf => leaf | (slack as u64) << Leaf::SLACK_SHIFT,
+        };
+        if old != 0 && new != 0 && start == self.base {
+            let _ = slot.fetch_update(Release, Relaxed, |old| Some(new | old & Leaf::LOAN));
+        } else {
+            slot.store(new, Release);
         }
     }
 }

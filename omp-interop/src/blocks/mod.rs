@@ -2,6 +2,7 @@
 
 pub mod life;
 pub mod map;
+pub mod nursery;
 pub mod registry;
 
 /// The model checker swaps these for its own.
@@ -14,12 +15,23 @@ pub use life::{Event, Life, Stage};
 pub use map::Mark;
 pub use registry::{Block, Source};
 
-use map::{AddressMap, ROOT_SLOTS};
-use registry::{Records, Registry};
-use sync::{AtomicU64, Condvar, Mutex};
+use crate::ids::Address;
+use map::{Leaf, ROOT_SLOTS};
+use registry::{Index, Records, Registry};
+use sync::{Condvar, Mutex};
 
 /// A static of its own, all zeros, so that it takes no room in the file or in unused pages.
-pub static MAP: AddressMap<ROOT_SLOTS> = AddressMap::new([const { AtomicU64::new(0) }; ROOT_SLOTS]);
+// SAFETY: it is made of atomic integers.
+static INDEX: Index<ROOT_SLOTS> = unsafe { std::mem::zeroed() };
 
 pub static REGISTRY: Registry<ROOT_SLOTS> =
-    Registry::new(&MAP, Mutex::new(Records::new()), Condvar::new());
+    Registry::new(&INDEX, Mutex::new(Records::new()), Condvar::new());
+
+pub static MAP: &map::AddressMap<ROOT_SLOTS> = &INDEX.map;
+
+/// The hot look-up, which is wait-free: whether `address` is not OpenMP's, or has a mark that
+/// `accept`s. It also says no while there are blocks so new that only [`REGISTRY`] can tell.
+#[inline(always)]
+pub fn is_settled(address: Address, accept: impl FnOnce(Mark) -> bool) -> bool {
+    INDEX.nursery.is_empty() && INDEX.map.get(address).map(Leaf::mark).is_none_or(accept)
+}

@@ -4,12 +4,14 @@
 
 use super::life::{Event, Life, Stage};
 use super::map::{AddressMap, Extent, Leaf, Mark};
-use super::sync::{Condvar, Mutex, MutexGuard};
+use super::nursery::Nursery;
+use super::sync::{AtomicU64, Condvar, Mutex, MutexGuard};
 use crate::ids::{Address, Place, Runtime};
 use slab::Slab;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Where in ROCr a block came from, by handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,6 +91,23 @@ impl Records {
             waiters: 0,
         }
     }
+
+    /// For a block that has just been parked, or has just stopped being.
+    #[inline(never)]
+    fn list_or_unlist(&mut self, id: usize) {
+        let Record { block, parked_at } = &mut self.all[id];
+        let bytes = self.parked_bytes.entry(block.place).or_default();
+        if block.life.stage == Stage::Parked {
+            self.parkings += 1;
+            *parked_at = self.parkings;
+            *bytes += block.footprint();
+            self.parked
+                .insert((block.source, block.size, *parked_at), block.base);
+        } else {
+            *bytes -= block.footprint();
+            self.parked.remove(&(block.source, block.size, *parked_at));
+        }
+    }
 }
 
 impl Default for Records {
@@ -97,21 +116,30 @@ impl Default for Records {
     }
 }
 
+/// What is read without the lock. All zeros at first.
+#[derive(Default)]
+pub struct Index<const ROOT: usize> {
+    pub nursery: Nursery,
+    /// How many blocks are parked.
+    pub parked: AtomicU64,
+    pub map: AddressMap<ROOT>,
+}
+
 pub struct Registry<const ROOT: usize> {
-    map: &'static AddressMap<ROOT>,
+    index: &'static Index<ROOT>,
     records: Mutex<Records>,
     adoption_ended: Condvar,
 }
 
 impl<const ROOT: usize> Registry<ROOT> {
-    /// `map` is empty, and written by this registry alone.
+    /// `index` is empty, and written by this registry alone.
     pub const fn new(
-        map: &'static AddressMap<ROOT>,
+        index: &'static Index<ROOT>,
         records: Mutex<Records>,
         adoption_ended: Condvar,
     ) -> Self {
         Self {
-            map,
+            index,
             records,
             adoption_ended,
         }
@@ -120,28 +148,46 @@ impl<const ROOT: usize> Registry<ROOT> {
     /// Records a new block, unless it is empty, out of the map's reach or known already, as
     /// one of two names for a variable is.
     pub fn add(&self, block: Block) -> bool {
-        let end = block.base.0.saturating_add(block.size);
-        if block.size == 0 || block.base.is_null() || end > AddressMap::<ROOT>::END {
-            return false;
+        self.enter(&mut self.lock(), block)
+    }
+
+    /// Like [`Self::add`], for a block that may well be freed before anyone asks about it.
+    #[inline]
+    pub fn add_quickly(&self, block: Block) {
+        if !self.index.nursery.push(&block) {
+            self.add(block);
         }
-        let mut records = self.lock();
-        let known = |address| self.map.get(Address(address)).is_some();
-        let Ok(id) = u32::try_from(records.all.vacant_key()) else {
-            return false;
-        };
-        if known(block.base.0) || known(end - 1) {
-            return false;
+    }
+
+    /// Forgets the block at `base`, if it was added quickly and nobody has asked about it.
+    #[inline]
+    pub fn remove_quickly(&self, base: Address) -> bool {
+        self.index.nursery.remove(base)
+    }
+
+    /// What a wrapper must do about `address`; `None` if it is not OpenMP's.
+    pub fn mark(&self, address: Address) -> Option<Mark> {
+        self.leaf(address).map(Leaf::mark)
+    }
+
+    /// Keeps three bits with the block at `base`, if there is one.
+    #[inline]
+    pub fn set_loan(&self, base: Address, loan: u8) {
+        match self.index.nursery.set_loan(base, loan) {
+            Some(true) => return,
+            Some(false) => self.empty_nursery(),
+            None => {}
         }
-        let parked_at = 0;
-        records.all.insert(Record { block, parked_at });
-        let leaf = block.mark().map(|mark| Leaf::new(id, mark));
-        self.map.set(&block.extent(), leaf);
-        true
+        self.index.map.set_loan(base, loan);
+    }
+
+    pub fn loan(&self, base: Address) -> Option<u8> {
+        self.leaf(base).map(Leaf::loan)
     }
 
     /// The block that holds `address`.
     pub fn find(&self, address: Address) -> Option<Block> {
-        self.map.get(address)?;
+        self.leaf(address)?;
         let records = self.lock();
         Some(records.all[self.id_at(address)?].block)
     }
@@ -177,7 +223,7 @@ impl<const ROOT: usize> Registry<ROOT> {
     /// Takes the block of this size that was parked last, so that freeing and allocating again
     /// gives the same address.
     pub fn reuse(&self, source: Source, size: usize) -> Option<Block> {
-        let mut records = self.lock();
+        let mut records = self.lock_as_it_is();
         let candidates = (source, size, 0)..=(source, size, u64::MAX);
         let (_, &base) = records.parked.range(candidates).next_back()?;
         self.advance(&mut records, self.id_at(base)?, Event::Reuse)
@@ -187,8 +233,9 @@ impl<const ROOT: usize> Registry<ROOT> {
         self.lock().parked_bytes.get(&place).copied().unwrap_or(0)
     }
 
+    #[inline]
     pub fn has_parked(&self) -> bool {
-        !self.lock().parked.is_empty()
+        self.index.parked.load(Relaxed) != 0
     }
 
     pub fn parked(&self) -> Vec<Block> {
@@ -208,18 +255,57 @@ impl<const ROOT: usize> Registry<ROOT> {
     pub fn clear(&self) {
         let mut records = self.lock();
         for record in records.all.drain() {
-            self.map.set(&record.block.extent(), None);
+            self.index.map.set(&record.block.extent(), None);
         }
         records.parked.clear();
         records.parked_bytes.clear();
+        self.index.parked.store(0, Relaxed);
     }
 
+    fn leaf(&self, address: Address) -> Option<Leaf> {
+        if !self.index.nursery.is_empty() {
+            self.empty_nursery();
+        }
+        self.index.map.get(address)
+    }
+
+    #[cold]
+    fn empty_nursery(&self) {
+        drop(self.lock());
+    }
+
+    fn enter(&self, records: &mut Records, block: Block) -> bool {
+        let end = block.base.0.saturating_add(block.size);
+        let fits = block.size != 0 && !block.base.is_null() && end <= AddressMap::<ROOT>::END;
+        let is_new = |address| self.id_at(Address(address)).is_none();
+        let id = u32::try_from(records.all.vacant_key()).ok();
+        let Some(id) = id.filter(|_| fits && is_new(block.base.0) && is_new(end - 1)) else {
+            return false;
+        };
+        let parked_at = 0;
+        records.all.insert(Record { block, parked_at });
+        let leaf = block.mark().map(|mark| Leaf::new(id, mark));
+        self.index.map.set(&block.extent(), leaf);
+        true
+    }
+
+    /// The records, with the nursery's blocks among them.
     fn lock(&self) -> MutexGuard<'_, Records> {
+        let mut records = self.lock_as_it_is();
+        self.index.nursery.drain(|block, loan| {
+            if self.enter(&mut records, block) && loan != 0 {
+                self.index.map.set_loan(block.base, loan);
+            }
+        });
+        records
+    }
+
+    fn lock_as_it_is(&self) -> MutexGuard<'_, Records> {
         self.records.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn id_at(&self, address: Address) -> Option<usize> {
-        self.map.get(address).map(|leaf| leaf.id() as usize)
+        self.index.map.get(address).map(|leaf| leaf.id() as usize)
     }
 
     /// The one place where a life changes, with all that follows from it.
@@ -229,24 +315,15 @@ impl<const ROOT: usize> Registry<ROOT> {
         record.block.life = old.life.after(event)?;
         let new = record.block;
 
-        let is_parked = |block: Block| block.life.stage == Stage::Parked;
-        if is_parked(old) != is_parked(new) {
-            let bytes = records.parked_bytes.entry(new.place).or_default();
-            if is_parked(new) {
-                records.parkings += 1;
-                record.parked_at = records.parkings;
-                *bytes += new.footprint();
-                let key = (new.source, new.size, record.parked_at);
-                records.parked.insert(key, new.base);
-            } else {
-                *bytes -= new.footprint();
-                let key = (new.source, new.size, record.parked_at);
-                records.parked.remove(&key);
-            }
+        if (old.life.stage == Stage::Parked) != (new.life.stage == Stage::Parked) {
+            records.list_or_unlist(id);
+            self.index
+                .parked
+                .store(records.parked.len() as u64, Relaxed);
         }
         if old.mark() != new.mark() {
             let leaf = new.mark().map(|mark| Leaf::new(id as u32, mark));
-            self.map.set(&new.extent(), leaf);
+            self.index.map.set(&new.extent(), leaf);
         }
         if new.life.is_over() {
             records.all.remove(id);

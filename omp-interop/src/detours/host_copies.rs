@@ -2,7 +2,7 @@
 //! There, each becomes a host node that does the copy.
 
 use super::Forward;
-use crate::blocks::MAP;
+use crate::blocks::REGISTRY;
 use crate::hip::params::{Copy3D, End3D, PointerAttributes, Triple};
 use crate::hip::{self, MemoryType, Status, Stream, Visit, ffi};
 use crate::ids::Address;
@@ -149,7 +149,7 @@ fn memory_type(address: Address) -> MemoryType {
     match hip::version() {
         Some(version) if status == Status::SUCCESS => version.memory_type(attributes.memory_type),
         // OpenMP's memory is unknown to HIP too when it could not be adopted.
-        _ if MAP.get(address).is_some() => MemoryType::Device,
+        _ if REGISTRY.mark(address).is_some() => MemoryType::Device,
         _ => MemoryType::Unregistered,
     }
 }

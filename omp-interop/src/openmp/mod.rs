@@ -3,12 +3,12 @@
 pub mod devices;
 pub mod ffi;
 
-use crate::blocks::{Block, MAP};
+use crate::blocks::{Block, REGISTRY};
 use crate::diag::guarded;
 use crate::ids::{Address, OmpDevice, Runtime};
 use crate::rocr::tools_lib;
 use crate::settings::{self, Adopt};
-use crate::{adopt, loader, status, watch};
+use crate::{adopt, loader, process, status, watch};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A pair of routines through which a program allocates and frees.
@@ -55,7 +55,7 @@ impl Routine {
     /// The routine through which the program holds `block`. `None` for `map` memory, variables,
     /// the runtime's own blocks, and freed ones that LLVM has cached.
     pub fn of(block: &Block) -> Option<Self> {
-        let loan = MAP.get(block.base)?.loan();
+        let loan = REGISTRY.loan(block.base)?;
         Self::ALL.into_iter().find(|&routine| routine as u8 == loan)
     }
 }
@@ -69,15 +69,15 @@ pub fn allocated(
     size: usize,
     device: Option<OmpDevice>,
 ) {
-    let is_seen = MAP.set_loan(address, routine as u8).is_some();
-    let is_new_device = routine == Routine::Target
-        && device.is_some_and(|device| !devices::has_met(runtime, device));
-    if is_new_device || watch::on() || settings::get().adopt == Adopt::Eager {
-        guarded(|| {
-            if is_new_device
-                && !address.is_null()
-                && let Some(device) = device
-            {
+    if !process::is_forked() {
+        REGISTRY.set_loan(address, routine as u8);
+    }
+    let is_new =
+        |device: &OmpDevice| routine == Routine::Target && !devices::has_met(runtime, *device);
+    let new_device = device.filter(is_new);
+    if new_device.is_some() || watch::on() || settings::get().adopt == Adopt::Eager {
+        out_of_line(|| {
+            if let Some(device) = new_device.filter(|_| !address.is_null()) {
                 devices::meet(runtime, device, address);
                 status::audit();
             }
@@ -85,18 +85,27 @@ pub fn allocated(
                 watch::omp_allocated(routine, address, size, device);
             }
             // A block from LLVM's cache reaches no hook.
-            adopt::eagerly(is_seen.then_some(address));
+            adopt::eagerly(Some(address));
         });
     }
+}
+
+/// Keeps rare work out of the wrappers, which LLVM's cached allocations would feel.
+#[cold]
+#[inline(never)]
+fn out_of_line<T>(work: impl FnOnce() -> T) -> Option<T> {
+    guarded(work)
 }
 
 /// Before a freeing routine. Whether to call it.
 #[inline]
 pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
-    if watch::on() && guarded(|| watch::omp_freeing(routine, address, device)) == Some(false) {
+    if watch::on() && out_of_line(|| watch::omp_freeing(routine, address, device)) == Some(false) {
         return false;
     }
-    MAP.set_loan(address, 0);
+    if !process::is_forked() {
+        REGISTRY.set_loan(address, 0);
+    }
     true
 }
 

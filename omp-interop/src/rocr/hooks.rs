@@ -3,10 +3,11 @@
 use super::ffi::{Handle, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS, Status};
 use super::table::{POOL_ALLOCATE, POOL_FREE, REGION_ALLOCATE, REGION_FREE};
 use super::{globals, topology};
-use crate::blocks::{Block, Event, Life, MAP, REGISTRY, Source, Stage};
+use crate::blocks::{Block, Event, Life, REGISTRY, Source, Stage};
 use crate::diag::{contain, guarded};
 use crate::ids::Address;
 use crate::loader::caller::{self, Caller};
+use crate::settings::{self, Adopt};
 use crate::{adopt, park, process, watch};
 
 pub unsafe extern "C" fn pool_allocate(
@@ -80,7 +81,10 @@ unsafe fn allocate(
             return status;
         };
         let source = Source::Pool(pool);
-        if plain && let Some(block) = REGISTRY.reuse(source, size) {
+        if plain
+            && REGISTRY.has_parked()
+            && let Some(block) = REGISTRY.reuse(source, size)
+        {
             log::info!("reused {block}");
             if watch::on() {
                 watch::block_seen(&block);
@@ -107,8 +111,11 @@ unsafe fn allocate(
     contain(work).unwrap_or(OUT_OF_RESOURCES)
 }
 
+#[inline]
 pub(super) fn see(block: Block) {
-    if REGISTRY.add(block) {
+    if !is_followed() {
+        REGISTRY.add_quickly(block);
+    } else if REGISTRY.add(block) {
         log::info!("seen {block}");
         if watch::on() {
             watch::block_seen(&block);
@@ -117,11 +124,17 @@ pub(super) fn see(block: Block) {
     }
 }
 
+/// Whether anything has to happen for every block, even one that never meets HIP.
+#[inline]
+fn is_followed() -> bool {
+    watch::on() || log::max_level() >= log::Level::Info || settings::get().adopt == Adopt::Eager
+}
+
 fn free(base: Address, return_address: usize, real: impl Fn() -> Status) -> Status {
-    if process::is_forked() {
+    if process::is_forked() || REGISTRY.remove_quickly(base) {
         return real();
     }
-    if MAP.get(base).is_none() {
+    if contain(|| REGISTRY.mark(base)).flatten().is_none() {
         if watch::on() {
             guarded(|| watch::foreign_freed(base));
         }

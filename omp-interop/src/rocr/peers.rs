@@ -2,8 +2,8 @@
 
 use super::ffi::{self, Handle, SUCCESS, Status};
 use super::table::ALLOW_ACCESS;
-use crate::blocks::{MAP, REGISTRY};
-use crate::diag::guarded;
+use crate::blocks::REGISTRY;
+use crate::diag::{contain, guarded};
 use crate::ids::Address;
 use crate::loader::caller::{self, Caller};
 use crate::process;
@@ -17,9 +17,6 @@ pub unsafe extern "C" fn allow_access(
     return_address: usize,
 ) -> Status {
     let widen = || {
-        if caller::identify(return_address) != Caller::Hip {
-            return None;
-        }
         let block = REGISTRY.find(address)?;
         let (allocation, mut union) = ffi::pointer_info(address)?;
         let granted = union.len();
@@ -43,8 +40,12 @@ pub unsafe extern "C" fn allow_access(
         // A variable that peers cannot reach is still worth a record.
         Some(if block.is_global() { SUCCESS } else { status })
     };
-    let is_ours = !agents.is_null() && MAP.get(address).is_some() && !process::is_forked();
-    if is_ours && let Some(status) = guarded(widen).flatten() {
+    let is_hips = || contain(|| caller::identify(return_address)) == Some(Caller::Hip);
+    if !agents.is_null()
+        && !process::is_forked()
+        && is_hips()
+        && let Some(status) = guarded(widen).flatten()
+    {
         return status;
     }
     // SAFETY: the arguments are the caller's own.

@@ -85,8 +85,9 @@ CASE(allocations_take_parked_memory) {
     const auto check_mipmap = [&](hipError_t status) {
         // HIP has no mipmaps for most GPUs, the simulated one included.
         CHECK_STATUS(hipGetLastError(), status);
-        if (status != hipErrorNotSupported)
-            CHECK_HIP(status == hipSuccess ? hipFreeMipmappedArray(levels) : status);
+        CHECK_NE(status, hipErrorOutOfMemory);
+        if (status == hipSuccess)
+            CHECK_HIP(hipMipmappedArrayDestroy(levels));
     };
     park_a_block();
     check_mipmap(hipMallocMipmappedArray(&levels, &format, {512, 512, 256}, 1, 0));

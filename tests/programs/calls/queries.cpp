@@ -245,7 +245,7 @@ CASE(classification) {
 //@ misuse
 CASE(empty_and_failed_allocations_register_nothing) {
     static char host[16];
-    CHECK_HIP(hipInit(0));
+    const Buffer real(BLOCK_SIZE, ORIGIN_TARGET_ALLOC);
     for (size_t size : {size_t(0), size_t(1) << 47}) {
         CHECK(omp_target_alloc(size, 0) == nullptr);
         CHECK_EQ(classify(host), Verdict::Unregistered);

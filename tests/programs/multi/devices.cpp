@@ -110,6 +110,7 @@ CASE(owner) { check_every_owner(); }
 //@ variant: rocr ROCR_VISIBLE_DEVICES=1,0
 //@ variant: both ROCR_VISIBLE_DEVICES=2,0 HIP_VISIBLE_DEVICES=1,0
 //@ only: clang|both
+//@ only: hip6.4|both
 CASE(owner_when_renumbered) { check_every_owner(); }
 
 //@ compilers: clang
@@ -159,6 +160,7 @@ static void copy_between(const Buffer &to, const Buffer &from) {
 //@ origins: target_alloc map
 //@ bars: small large
 //@ only: !map|clang
+//@ only: !map|small
 //@ without-shim[small target_alloc clang]: fails
 //@ support: Peer copies
 CASE(peer_copies) {

@@ -12,7 +12,7 @@ mod report;
 mod stack;
 mod state;
 
-use crate::blocks::{Block, MAP, REGISTRY};
+use crate::blocks::{Block, REGISTRY};
 use crate::call::Operand;
 use crate::diag::guarded;
 use crate::ids::{Address, OmpDevice, Place};
@@ -175,7 +175,7 @@ pub fn foreign_freed(address: Address) {
 
 fn count(config: &Config, name: &'static str, addresses: impl IntoIterator<Item = Address>) {
     if config.report.is_some() {
-        let on_openmp = addresses.into_iter().any(|at| MAP.get(at).is_some());
+        let on_openmp = addresses.into_iter().any(|at| REGISTRY.mark(at).is_some());
         state::with(|state| state.totals.call(name, on_openmp));
     }
 }

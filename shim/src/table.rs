@@ -224,9 +224,10 @@ hip_wrappers! {
     "hip_4.2" hipMemAllocPitch(out: Opaque, pitch: Opaque, w: usize, h: usize, element: c_uint) Immediate, NONE,
         true => |f| memory::allocate(f);
     "hip_4.2" hipMalloc3D(out: Opaque, size: Triple) Immediate, NONE, true => |f| memory::allocate(f);
-    "hip_5.1" hipMallocAsync(out: Opaque, n: usize, s: Stream) Immediate, NONE, true => |f| memory::allocate(f);
-    "hip_5.1" hipMallocFromPoolAsync(out: Opaque, n: usize, pool: Opaque, s: Stream) Immediate, NONE,
-        true => |f| memory::allocate(f);
+    "hip_5.1" hipMallocAsync(out: *mut Address, n: usize, s: Stream) Immediate, NONE,
+        true => |f| memory::allocate_in_stream(out, n, f);
+    "hip_5.1" hipMallocFromPoolAsync(out: *mut Address, n: usize, pool: Opaque, s: Stream) Immediate, NONE,
+        true => |f| memory::allocate_in_stream(out, n, f);
     "hip_5.1" hipMemCreate(out: Opaque, n: usize, properties: Opaque, flags: u64) Immediate, NONE,
         true => |f| memory::allocate(f);
     "hip_4.2" hipMallocArray(out: Opaque, format: Opaque, w: usize, h: usize, flags: c_uint) Immediate, NONE,

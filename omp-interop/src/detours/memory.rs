@@ -9,16 +9,34 @@ use crate::{adopt, park, watch};
 
 /// Tries again without the parked blocks, if they may be what it lacked.
 pub fn allocate(forward: Forward<'_>) -> Status {
+    retry(forward, |status| status == Status::OUT_OF_MEMORY)
+}
+
+/// The same for the stream-ordered allocations, with which HIP 5.2 succeeds and gives null.
+///
+/// # Safety
+/// A call that succeeds writes the address to `out`.
+pub unsafe fn allocate_in_stream(out: *const Address, size: usize, forward: Forward<'_>) -> Status {
+    // SAFETY: the caller vouches for it.
+    let gave_null = || size != 0 && unsafe { out.as_ref() }.is_some_and(|given| given.is_null());
+    retry(forward, |status| {
+        status == Status::OUT_OF_MEMORY || status == Status::SUCCESS && gave_null()
+    })
+}
+
+fn retry(forward: Forward<'_>, lacked_memory: impl Fn(Status) -> bool) -> Status {
     if !park::any() {
         return forward();
     }
-    let had_error = ffi::peek_last_error() != Status::SUCCESS;
+    let pending = ffi::peek_last_error();
     let status = forward();
-    if status != Status::OUT_OF_MEMORY || !park::make_room(None) {
+    if !lacked_memory(status) || !park::make_room(None) {
         return status;
     }
-    if !had_error {
+    // The first attempt must leave no trace.
+    if ffi::can_conclude(pending) {
         ffi::clear_last_error();
+        ffi::conclude(pending);
     }
     forward()
 }

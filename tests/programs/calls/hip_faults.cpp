@@ -57,35 +57,36 @@ static const Fault fill_of_rows_in_pinned_memory{
 //@ control-fails: before HIP 7, a 2D or 3D fill of pinned memory writes only its first row
 CASE(fill_of_rows_in_pinned_memory) { fill_of_rows_in_pinned_memory.show(); }
 
-static const Fault replay_of_a_fill_of_pinned_memory{
-    HIP_6, COMPARE, "fill_nodes", "hip*Graph* host<-nowhere"};
+static const Fault replay_of_a_fill_of_pinned_memory{HIP_6, COMPARE, "fill_nodes",
+                                                     "@(*Graph*|* captured) host<-nowhere"};
 
 //@ only: hip6.4
 //@ control-fails: HIP 6 fills pinned memory once, with the CPU, and not on each launch of the graph
 CASE(replay_of_a_fill_of_pinned_memory) { replay_of_a_fill_of_pinned_memory.show(); }
 
-static const Fault capture_of_a_2d_fill{
-    HIP_5, COMPARE, "fills_2d_and_3d", "hipMemset2DAsync* captured *"};
+static const Fault capture_of_a_2d_fill{HIP_5, COMPARE, "fills_2d_and_3d",
+                                        "hipMemset2DAsync* captured *"};
 
 //@ only: hip<6
 //@ control-fails: HIP 5 captures hipMemset2DAsync with an element size of 0, which it then refuses
 CASE(capture_of_a_2d_fill) { capture_of_a_2d_fill.show(); }
 
-static const Fault capture_of_a_3d_fill{
-    HIP_5, COMPARE, "fills_2d_and_3d", "hipMemset3DAsync* captured *"};
+static const Fault capture_of_a_3d_fill{HIP_5, COMPARE, "fills_2d_and_3d",
+                                        "hipMemset3DAsync* captured *"};
 
 //@ only: hip<6
 //@ control-fails: HIP 5 captures hipMemset3DAsync without adding a node
 CASE(capture_of_a_3d_fill) { capture_of_a_3d_fill.show(); }
 
-static const Fault capture_of_wide_elements{
-    HIP_7, COMPARE, "fills_2d_and_3d", "hipMemsetD2D@(16|32)Async* captured *"};
+static const Fault capture_of_wide_elements{HIP_7, COMPARE, "fills_2d_and_3d",
+                                            "hipMemsetD2D@(16|32)Async* captured *"};
 
 //@ only: hip7.2
 //@ control-fails: HIP 7.2 captures a 2D fill of 16-bit or 32-bit elements as one of bytes
 CASE(capture_of_wide_elements) { capture_of_wide_elements.show(); }
 
-static const Fault node_that_fills_rows{HIP_5_2, COMPARE, "fill_nodes", "hipGraphAddMemsetNode 2D*"};
+static const Fault node_that_fills_rows{HIP_5_2, COMPARE, "fill_nodes",
+                                        "hipGraphAddMemsetNode 2D*"};
 
 //@ only: hip5.2
 //@ control-fails: HIP 5.2's 2D fill node writes its element size instead of its value
@@ -98,56 +99,57 @@ static const Fault short_unaligned_fill{HIP_5_2, LEAVE_OUT, "copy_and_fill_rules
 CASE(short_unaligned_fill) { short_unaligned_fill.show(); }
 
 static const Fault overrun_from_the_interior{
-    HIP_5_2, COMPARE, "copy_and_fill_rules", "@(overruns from the interior *|hip*Memset* 1D/* overrun-to *)"};
+    HIP_5_2, COMPARE, "copy_and_fill_rules",
+    "@(overruns from the interior *|hip*Memset* 1D/* overrun-to *)"};
 
 //@ only: hip5.2
 //@ control-fails: HIP 5.2 leaves the offset out when it checks a fill's bounds
 CASE(overrun_from_the_interior) { overrun_from_the_interior.show(); }
 
-static const Fault capture_of_a_driver_2d_copy{
-    HIP_5, COMPARE, "copies_2d", "hipMemcpyParam2DAsync* captured *"};
+static const Fault capture_of_a_driver_2d_copy{HIP_5, COMPARE, "copies_2d",
+                                               "hipMemcpyParam2DAsync* captured *"};
 
 //@ only: hip<6
 //@ control-fails: HIP 5 captures hipMemcpyParam2DAsync with the source's pitch on both sides
 CASE(capture_of_a_driver_2d_copy) { capture_of_a_driver_2d_copy.show(); }
 
-static const Fault driver_copy_to_pinned_memory{
-    HIP_5_2, COMPARE, "copies_2d", "hip@(MemcpyParam2D|DrvMemcpy)* host<-device"};
+static const Fault driver_copy_to_pinned_memory{HIP_5_2, COMPARE, "copies_2d",
+                                                "hip@(MemcpyParam2D|DrvMemcpy)* host<-device"};
 
 //@ only: hip5.2
 //@ control-fails: HIP 5.2 treats a pinned dstHost as device memory, and then reads dstDevice
 CASE(driver_copy_to_pinned_memory) { driver_copy_to_pinned_memory.show(); }
 
-static const Fault array_copy_from_the_interior{
-    HIP_5, COMPARE, "array_copies", "* @(interior|captured) *hip-array*"};
+static const Fault array_copy_from_the_interior{HIP_5, COMPARE, "array_copies",
+                                                "* @(interior|captured) *hip-array*"};
 
 //@ only: hip<6
 //@ control-fails: HIP 5 drops a pointer's offset into its block in a copy to or from an array
 CASE(array_copy_from_the_interior) { array_copy_from_the_interior.show(); }
 
-static const Fault array_copy_with_a_pitch{
-    HIP_5_2, COMPARE, "array_copies", "* 2D/8 at-base *hip-array*"};
+static const Fault array_copy_with_a_pitch{HIP_5_2, COMPARE, "array_copies",
+                                           "* 2D/8 at-base *hip-array*"};
 
 //@ only: hip5.2
 //@ control-fails: HIP 5.2 ignores the pitch of device and pinned memory in a copy to or from an array
 CASE(array_copy_with_a_pitch) { array_copy_with_a_pitch.show(); }
 
-static const Fault array_copy_inside_pinned_memory{
-    HIP_6, COMPARE, "array_copies", "hipMemcpy@(HtoA|AtoH)* @(interior|captured) *"};
+static const Fault array_copy_inside_pinned_memory{HIP_6, COMPARE, "array_copies",
+                                                   "hipMemcpy@(HtoA|AtoH)* @(interior|captured) *"};
 
 //@ only: hip6.4
 //@ control-fails: HIP 6 drops the offset into pinned memory in hipMemcpyHtoA and hipMemcpyAtoH
 CASE(array_copy_inside_pinned_memory) { array_copy_inside_pinned_memory.show(); }
 
-static const Fault empty_array_copy{
-    !HIP_7, LEAVE_OUT, "array_copies", "hipMemcpy@(?toA|Ato?)* empty *"};
+static const Fault empty_array_copy{!HIP_7, LEAVE_OUT, "array_copies",
+                                    "hipMemcpy@(?toA|Ato?)* empty *"};
 
 //@ only: hip<7
 //@ control-fails: before HIP 7, an empty driver-style array copy divides by its pitch of 0
 CASE(empty_array_copy) { empty_array_copy.show(); }
 
-static const Fault batch_of_stream_values{
-    HIP_7, COMPARE, "batches_of_stream_values", "hipStreamBatchMemOp"};
+static const Fault batch_of_stream_values{HIP_7, COMPARE, "batches_of_stream_values",
+                                          "hipStreamBatchMemOp"};
 
 //@ only: hip7.2
 //@ control-fails: HIP 7.2's check for unsupported operations refuses every batch
@@ -155,9 +157,10 @@ CASE(batch_of_stream_values) { batch_of_stream_values.show(); }
 
 static const Fault setter_of_a_symbol_node{
     HIP_5_2, MODEL, "symbol_nodes",
-    "@(*SetParamsToSymbol * variable<-*|*SetParamsFromSymbol * @(host|pageable)<-variable|a node *)"};
-static const Fault setter_of_a_constant_node{
-    HIP_5_2, COMPARE, "symbol_nodes", "*SetParamsToSymbol * hip-constant<-*"};
+    "@(*SetParamsToSymbol * variable<-*|*SetParamsFromSymbol * @(host|pageable)<-variable|a node "
+    "*)"};
+static const Fault setter_of_a_constant_node{HIP_5_2, COMPARE, "symbol_nodes",
+                                             "*SetParamsToSymbol * hip-constant<-*"};
 
 //@ only: hip5.2
 //@ control-fails: HIP 5.2's setters of symbol nodes refuse the right direction
@@ -169,8 +172,8 @@ static const Fault overrun_in_a_symbol_node{
 //@ control-fails: HIP checks the bounds of only the symbol when it makes a symbol node
 CASE(overrun_in_a_symbol_node) { overrun_in_a_symbol_node.show(); }
 
-static const Fault symbol_copy_by_default_kind{
-    !HIP_5_2, MODEL, "symbol_queries_and_rules", "a symbol by default kind"};
+static const Fault symbol_copy_by_default_kind{!HIP_5_2, MODEL, "symbol_queries_and_rules",
+                                               "a symbol by default kind"};
 
 //@ only: hip>=5.7
 //@ control-fails: after 5.2, HIP refuses hipMemcpyDefault in a symbol copy

@@ -1,6 +1,5 @@
 // Graph copies from host memory to host memory, which HIP cannot launch before 5.5.
 //@ bars: small large
-//@ misuse
 #include "transfer.h"
 
 namespace {
@@ -97,7 +96,8 @@ CASE(host_to_host_copies_in_graphs) {
 
 //@ only: hip<5.5
 CASE(host_to_host_nodes_of_every_shape) {
-    const Function line = FUNCTION(1, HOST_TO_HOST, hipGraphAddMemcpyNode1D, NEW_NODE, LINE, t.kind);
+    const Function line =
+        FUNCTION(1, HOST_TO_HOST, hipGraphAddMemcpyNode1D, NEW_NODE, LINE, t.kind);
     const Function box = FUNCTION(3, HOST_TO_HOST, hipGraphAddMemcpyNode, NEW_NODE, BOX);
     try_all({
         line,

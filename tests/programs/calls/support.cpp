@@ -163,6 +163,7 @@ CASE(copy_3d) {
 }
 
 //@ support: An overrun is refused
+//@ misuse
 CASE(overrun) {
     const Buffer buffer(pattern(SIZE - 1000));
     CHECK_HIP(hipMemset(buffer.data, 7, buffer.size));

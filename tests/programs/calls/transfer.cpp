@@ -23,8 +23,8 @@ std::vector<Pair> pairs_of(Sides sides) {
     case FILL_32:
         return {{P::Device, P::Nowhere}, {P::Host, P::Nowhere}};
     case ANY:
-        return {{P::Device, P::Device},    {P::Device, P::Pageable}, {P::Pageable, P::Device},
-                {P::Device, P::Host},      {P::Host, P::Device},     {P::Device, P::HipDevice},
+        return {{P::Device, P::Device},   {P::Device, P::Pageable}, {P::Pageable, P::Device},
+                {P::Device, P::Host},     {P::Host, P::Device},     {P::Device, P::HipDevice},
                 {P::HipDevice, P::Device}};
     case HOST_TO_DEVICE:
         return {{P::Device, P::Host}, {P::Device, P::HipHost}, {P::Device, P::Pageable}};

@@ -6,12 +6,29 @@
 #include <cstring>
 #include <dlfcn.h>
 
+extern "C" void llvm_omp_target_free_host(void *pointer, int device);
+
 namespace {
 
 int failed_trials = 0;
 
 bool is_under_test(Place place) {
     return place == Place::Device || place == Place::Host || place == Place::Variable;
+}
+
+void *free_at_exit(void *data, void (*release)(void *, int)) {
+    struct Owned {
+        void *data;
+        void (*release)(void *, int);
+    };
+    static std::vector<Owned> all;
+    if (all.empty())
+        atexit([] {
+            for (const Owned &owned : all)
+                owned.release(owned.data, 0);
+        });
+    all.push_back({data, release});
+    return data;
 }
 
 Block allocate(Place place, bool control, Layout layout) {
@@ -22,9 +39,9 @@ Block allocate(Place place, bool control, Layout layout) {
     if (place == Place::HipConstant)
         return hip_constant();
     if (place == Place::Device && !control)
-        data = omp_target_alloc(BLOCK_SIZE, 0);
+        data = free_at_exit(omp_target_alloc(BLOCK_SIZE, 0), omp_target_free);
     else if (place == Place::Host && !control)
-        data = llvm_omp_target_alloc_host(BLOCK_SIZE, 0);
+        data = free_at_exit(llvm_omp_target_alloc_host(BLOCK_SIZE, 0), llvm_omp_target_free_host);
     else if (place == Place::Device || place == Place::HipDevice)
         CHECK_HIP(hipMalloc(&data, BLOCK_SIZE));
     else if (place == Place::Host || place == Place::HipHost)
@@ -78,9 +95,9 @@ __attribute__((format(printf, 2, 3))) void report(const char *name, const char *
 } // namespace
 
 const char *place_name(Place place) {
-    static const char *const names[] = {"device",       "host",      "variable",
-                                        "hip-device",   "hip-host",  "hip-constant",
-                                        "hip-array",    "pageable",  "nowhere"};
+    static const char *const names[] = {"device",     "host",     "variable",
+                                        "hip-device", "hip-host", "hip-constant",
+                                        "hip-array",  "pageable", "nowhere"};
     return names[static_cast<int>(place)];
 }
 

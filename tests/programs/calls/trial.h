@@ -45,8 +45,8 @@ class Trial {
 
     const bool is_control;
 
-    // BLOCK_SIZE bytes of a pattern. Blocks are never freed: both OpenMP and the shim would hand
-    // them out again already adopted, and so hide a wrapper that adopts nothing.
+    // BLOCK_SIZE bytes of a pattern. Blocks live until the process ends: OpenMP and the shim would
+    // hand a freed one out again already adopted, and so hide a wrapper that adopts nothing.
     Block add_block(Place place, Layout array = {});
     unsigned char *add(Place place) { return add_block(place).data; }
 

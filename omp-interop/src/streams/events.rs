@@ -4,18 +4,21 @@ use super::{Refusal, visit};
 use crate::diag::{guarded, say_once};
 use crate::hip::{Status, Stream};
 use crate::ids::Address;
-use crate::loader::{GOMP, Real, Search};
+use crate::loader::{GOMP, Real, Search, caller};
+use crate::process;
 use std::ffi::c_uint;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 /// LLVM's host runtime. The dot keeps libomptarget and libomphip from matching.
 pub const LIBOMP: &str = "libomp.";
 
 type Fulfil = unsafe extern "C" fn(Address);
-type Callback = unsafe extern "C" fn(Stream, Status, *mut Event);
+type Callback = unsafe extern "C" fn(Stream, Status, *mut Awaited);
 
 crate::hip_functions! {
     // HIP 5.2 has no `hipLaunchHostFunc`, and that would not tell of a failed stream.
-    fn hipStreamAddCallback(stream: Stream, callback: Callback, event: *mut Event, flags: c_uint);
+    fn hipStreamAddCallback(stream: Stream, callback: Callback, awaited: *mut Awaited, flags: c_uint);
 }
 
 /// An `omp_event_handle_t` that has yet to be fulfilled, with its runtime's routine.
@@ -61,18 +64,55 @@ impl Event {
     /// `stream` has not been destroyed, and nothing else fulfils the event.
     pub unsafe fn fulfil_after(self, stream: Stream) -> Result<(), Refusal> {
         let _visit = visit()?;
-        let event = Box::into_raw(Box::new(self));
+        let awaited = Box::into_raw(Box::new(Awaited::new(self)));
         // SAFETY: the caller's promise; the box goes to the callback, unless HIP refuses it.
         unsafe {
-            let status = hipStreamAddCallback(stream, on_reached, event, 0);
+            let status = hipStreamAddCallback(stream, on_reached, awaited, 0);
             Refusal::check("hipStreamAddCallback", status)
-                .inspect_err(|_| drop(Box::from_raw(event)))
+                .inspect_err(|_| drop(Box::from_raw(awaited)))
         }
     }
 }
 
+/// An event for which HIP has yet to call back.
+struct Awaited(Event);
+
+static AWAITED: AtomicUsize = AtomicUsize::new(0);
+
+impl Awaited {
+    /// HIP has started, so the exit handler runs before HIP's own.
+    fn new(event: Event) -> Self {
+        static REGISTERED: AtomicBool = AtomicBool::new(false);
+        if !REGISTERED.swap(true, Ordering::Relaxed) {
+            // SAFETY: the shim is never unloaded.
+            unsafe { libc::atexit(wait_for_callbacks) };
+        }
+        AWAITED.fetch_add(1, Ordering::Relaxed);
+        Self(event)
+    }
+}
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        AWAITED.fetch_sub(1, Ordering::Release);
+    }
+}
+
+/// libomp waits for detached tasks at the very end of the process. From 6.4, HIP has by then
+/// dropped its callbacks, and that wait would never end.
+extern "C" fn wait_for_callbacks() {
+    let is_pending = || AWAITED.load(Ordering::Acquire) > 0;
+    guarded(|| {
+        if is_pending() && !process::is_forked() && !caller::is_in_callback() {
+            while is_pending() {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
+    });
+}
+
 /// Runs on HIP's callback thread, where no HIP call may be made.
-unsafe extern "C" fn on_reached(_: Stream, status: Status, event: *mut Event) {
+unsafe extern "C" fn on_reached(_: Stream, status: Status, awaited: *mut Awaited) {
     guarded(|| {
         if status != Status::SUCCESS {
             say_once!(
@@ -81,6 +121,6 @@ unsafe extern "C" fn on_reached(_: Stream, status: Status, event: *mut Event) {
             );
         }
         // SAFETY: this is the box from `fulfil_after`, and HIP calls back once.
-        unsafe { Box::from_raw(event).fulfil() };
+        unsafe { Box::from_raw(awaited).0.fulfil() };
     });
 }

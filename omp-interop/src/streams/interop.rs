@@ -119,7 +119,12 @@ pub fn destroy(construct: Construct<'_>) -> bool {
         drain.submit(&mut [&*dependences, &[link]].concat(), move || {
             complete_after(stream, event)
         });
-        cleanup.submit(&mut [link], finish);
+        cleanup.submit(&mut [link], move || {
+            // libomp runs a task that nothing waited for at exit, when HIP may be gone.
+            if !process::is_exiting() {
+                finish();
+            }
+        });
     } else {
         encounter.wait_for(dependences);
         finish();
@@ -138,7 +143,10 @@ fn order_stream_after_tasks(encounter: Encounter, dependences: &mut [Dependence]
 fn complete_after(stream: Stream, event: Event) {
     // SAFETY: the stream's object is live, and the event is new and fulfilled on one path.
     unsafe {
-        if stream.is_capturing() || event.fulfil_after(stream).is_err() {
+        if process::is_exiting() {
+            // HIP's callback thread may be gone, and libomp would wait for ever.
+            event.fulfil();
+        } else if stream.is_capturing() || event.fulfil_after(stream).is_err() {
             report("nowait", super::synchronize(stream));
             event.fulfil();
         }

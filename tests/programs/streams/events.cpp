@@ -67,3 +67,21 @@ CASE(a_captured_stream_is_refused_and_its_capture_survives) {
     CHECK_HIP(hipGraphGetNodes(graph, nullptr, &nodes));
     CHECK_EQ(nodes, 1);
 }
+
+// HIP 7 no longer checks a handle before it reads through it.
+//@ only: hip6.4
+CASE(an_event_that_hip_refuses_stays_with_the_caller) {
+    const hipStream_t destroyed = omphip::stream(0).get();
+    bool followed = false;
+    omp_event_handle_t event{};
+#pragma omp task detach(event) depend(out : followed)
+    {
+        CHECK_FAILS(omphip_stream_fulfill_event(destroyed, event), HIP_ERROR,
+                    "hipStreamAddCallback failed with HIP error 709 (hipErrorContextIsDestroyed)");
+        omp_fulfill_event(event);
+    }
+#pragma omp task depend(in : followed) shared(followed)
+    followed = true;
+#pragma omp taskwait
+    CHECK(followed);
+}

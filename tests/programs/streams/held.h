@@ -40,11 +40,14 @@ class ReleaseFromAnotherThread {
     ~ReleaseFromAnotherThread() { thread.join(); }
 };
 
-// A producer and a consumer, each with a buffer. Making it runs a kernel, so that the runtime has
-// loaded its code before anything is held.
+// A producer and a consumer, each with a buffer. Making it runs the consumer once, so that the
+// runtime has loaded its code and started its threads before anything is held.
 struct Buffers {
     Buffer produced{Bytes(size, stale)}, consumed{size};
-    Buffers() { region_fill(consumed.data, 0, size, 0); }
+    Buffers() {
+        consume_nowait();
+#pragma omp taskwait
+    }
 
     // The consumer as a deferred target region, which depends on the first produced byte.
     void consume_nowait() const {

@@ -224,6 +224,20 @@ CASE(taskwait_follows_nowait_without_dependences) {
     buffers.check();
 }
 
+// The kernel is still in flight when the exit handlers start.
+//@ variant: use
+//@ variant: destroy DESTROY=1
+CASE(the_program_ends_without_waiting_for_nowait) {
+    static const Buffer *buffer = new Buffer(size, ORIGIN_HIP_MALLOC);
+    omp_interop_t interop = make_interop();
+    hold_fill(*buffer, stream_of(interop));
+#pragma omp interop use(interop) nowait depend(out : buffer)
+    if (std::getenv("DESTROY")) {
+#pragma omp interop destroy(interop) nowait depend(out : buffer)
+    }
+    new ReleaseFromAnotherThread;
+}
+
 // Nothing is held, so that events are fulfilled before, while and after their tasks run.
 CASE(threads_take_turns_with_their_own_streams) {
     constexpr int rounds = 20;

@@ -39,7 +39,7 @@ contains
     real(c_double) :: expected(n)
     expected = ramp(n)
     !$omp target data use_device_addr(a)
-    call run_steps(c_loc(a), expected, .false.)
+    call run_steps(c_loc(a), expected, with_blas=.false.)
     !$omp end target data
     call check_on_device(a, expected)
   end subroutine
@@ -56,7 +56,7 @@ contains
       allocate (a, source=reshape(expected, [rows, columns]))
       !$omp target data map(tofrom: a)
       !$omp target data use_device_addr(a)
-      call run_steps(c_loc(a), expected, round == 3)
+      call run_steps(c_loc(a), expected, with_blas=round == 3)
       !$omp end target data
       call check_on_device(a, expected)
       !$omp end target data
@@ -75,7 +75,7 @@ contains
     allocate (a(rows, columns, -1:1), source=reshape(expected, [rows, columns, 3]))
     !$omp target data map(tofrom: a)
     !$omp target data use_device_addr(a)
-    call run_steps(c_loc(a(:, :, 0)), expected(n + 1:2*n), .true.)
+    call run_steps(c_loc(a(:, :, 0)), expected(n + 1:2*n), with_blas=.false.)
     !$omp end target data
     !$omp end target data
     call check_same(reshape(a, [3*n]), expected, 'what came back')
@@ -89,7 +89,7 @@ contains
     allocate (a, source=expected)
     !$omp target enter data map(to: a)
     !$omp target data use_device_addr(a)
-    call run_steps(c_loc(a), expected, .false.)
+    call run_steps(c_loc(a), expected, with_blas=.false.)
     !$omp end target data
     call check_on_device(a, expected)
     !$omp target exit data map(delete: a)

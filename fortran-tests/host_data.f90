@@ -29,7 +29,7 @@ contains
     real(c_double), intent(inout), target :: matrix(n)
     real(c_double), intent(inout) :: twin(n)
     !$acc host_data use_device(matrix)
-    call run_steps(c_loc(matrix), twin, .false.)
+    call run_steps(c_loc(matrix), twin, with_blas=.false.)
     !$acc end host_data
   end subroutine
 

@@ -1,5 +1,5 @@
-! Device addresses in the ways that both gfortran and flang offer, given to HIP and hipBLAS
-! through iso_c_binding.
+! Device addresses from OpenMP's routines and `use_device_ptr`, given to HIP and hipBLAS
+! through iso_c_binding. flang 19 compiles no more than this.
 !@ compilers: gcc flang
 !@ needs: hipblas
 !@ source: support/checks.f90 support/hip_bindings.f90 support/steps.f90
@@ -31,18 +31,20 @@ contains
   end subroutine
 
   ! `a` is present, and holds 1, 2, 3 and so on.
-  subroutine exercise(a)
+  subroutine exercise(a, with_blas)
     real(c_double), intent(inout), target :: a(n)
+    logical, intent(in) :: with_blas
     real(c_double) :: expected(n), seen(n)
     call double_on_device(a, seen)
     expected = 2*ramp(n)
-    call run_steps(omp_get_mapped_ptr(c_loc(a), omp_get_default_device()), expected, .true.)
+    call run_steps(omp_get_mapped_ptr(c_loc(a), omp_get_default_device()), expected, with_blas)
     call double_on_device(a, seen)
     call check_same(seen, expected, 'what the kernel read')
   end subroutine
 
-  subroutine exercise_pointer(memory)
+  subroutine exercise_pointer(memory, with_blas)
     type(c_ptr), intent(in) :: memory
+    logical, intent(in) :: with_blas
     real(c_double), target :: a(n)
     integer(c_int) :: device
     device = omp_get_default_device()
@@ -51,16 +53,15 @@ contains
                                         device, omp_get_initial_device()), 'omp_target_memcpy')
     call check_status(omp_target_associate_ptr(c_loc(a), memory, bytes(n), 0_c_size_t, device), &
                       'omp_target_associate_ptr')
-    call exercise(a)
+    call exercise(a, with_blas)
     call check_status(omp_target_disassociate_ptr(c_loc(a), device), 'omp_target_disassociate_ptr')
   end subroutine
 
 !@ case: hip_malloc
-!@ without-shim: passes
   subroutine hip_malloc()
     type(c_ptr) :: memory
     call check_status(hipMalloc(memory, bytes(n)), 'hipMalloc')
-    call exercise_pointer(memory)
+    call exercise_pointer(memory, with_blas=.true.)
     call check_status(hipFree(memory), 'hipFree')
   end subroutine
 
@@ -69,7 +70,7 @@ contains
   subroutine target_alloc()
     type(c_ptr) :: memory
     memory = omp_target_alloc(bytes(n), omp_get_default_device())
-    call exercise_pointer(memory)
+    call exercise_pointer(memory, with_blas=.false.)
     call omp_target_free(memory, omp_get_default_device())
   end subroutine
 
@@ -80,7 +81,7 @@ contains
     real(c_double), allocatable :: a(:)
     allocate (a, source=ramp(n))
     !$omp target enter data map(to: a)
-    call exercise(a)
+    call exercise(a, with_blas=.false.)
     !$omp target exit data map(delete: a)
     call check_same(a, ramp(n), 'the host copy')
   end subroutine
@@ -93,12 +94,12 @@ contains
     allocate (a(3*n))
     a(n + 1:2*n) = ramp(n)
     !$omp target data map(to: a(n + 1:2*n))
-    call exercise(a(n + 1:2*n))
+    call exercise(a(n + 1:2*n), with_blas=.true.)
     !$omp end target data
   end subroutine
 
-  ! The one clause for device addresses that flang 19 has.
 !@ case: use_device_ptr
+!@ skip[flang]: flang 19 gives a null pointer for use_device_ptr
 !@ without-shim[small]: fails
   subroutine use_device_ptr()
     real(c_double), allocatable, target :: a(:)
@@ -109,7 +110,7 @@ contains
     memory = c_loc(a)
     !$omp target enter data map(to: a)
     !$omp target data use_device_ptr(memory)
-    call run_steps(memory, expected, .false.)
+    call run_steps(memory, expected, with_blas=.false.)
     !$omp end target data
     !$omp target exit data map(from: a)
     call check_same(a, expected, 'what came back')

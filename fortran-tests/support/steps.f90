@@ -13,12 +13,14 @@ module steps
 
 contains
 
+  ! Only some cases ask for hipBLAS, whose start-up is costly.
   subroutine run_steps(matrix, a, with_blas)
     type(c_ptr), intent(in) :: matrix
     real(c_double), intent(inout) :: a(rows, columns)
     logical, intent(in) :: with_blas
     call hip_step(matrix, a)
     if (with_blas) call blas_step(matrix, a)
+    call check_range(matrix)
   end subroutine
 
   pure integer(c_size_t) function bytes(count)
@@ -37,11 +39,8 @@ contains
     address = transfer(memory, address)
   end function
 
-  ! A range query, a fill and copies in each direction, on columns and on a block.
-  subroutine hip_step(matrix, a)
+  subroutine check_range(matrix)
     type(c_ptr), intent(in) :: matrix
-    real(c_double), intent(inout) :: a(rows, columns)
-    real(c_double), target :: host(n)
     type(c_ptr) :: base
     integer(c_size_t) :: length
 
@@ -50,6 +49,13 @@ contains
     call check(address(base) + length >= address(matrix) + bytes(n), 'the end')
     ! GCC pads its blocks, but not by much.
     call check(length < 4*bytes(n), 'the size')
+  end subroutine
+
+  ! A fill and copies in each direction, on columns and on a block.
+  subroutine hip_step(matrix, a)
+    type(c_ptr), intent(in) :: matrix
+    real(c_double), intent(inout) :: a(rows, columns)
+    real(c_double), target :: host(n)
 
     call check_status(hipMemcpy(c_loc(host), matrix, bytes(n), device_to_host), 'the copy out')
     call check_same(host, reshape(a, [n]), 'the copy out')

@@ -27,8 +27,6 @@ static INDEX: Index<ROOT_SLOTS> = unsafe { std::mem::zeroed() };
 pub static REGISTRY: Registry<ROOT_SLOTS> =
     Registry::new(&INDEX, Mutex::new(Records::new()), Condvar::new());
 
-pub static MAP: &map::AddressMap<ROOT_SLOTS> = &INDEX.map;
-
 /// The hot look-up, which is wait-free: whether `address` is not OpenMP's, or has a mark that
 /// `accept`s. It also says no while there are blocks so new that only [`REGISTRY`] can tell.
 #[inline(always)]

@@ -1,12 +1,12 @@
 //! `declare target` variables, which live in the data segment of a loaded GPU executable.
 
-use super::ffi::{self, Handle, SUCCESS, Status, function};
+use super::code_objects::{self, Variable};
+use super::ffi::{Handle, SUCCESS, Status};
 use super::table::{DESTROY, FREEZE};
 use super::{hooks, topology};
 use crate::blocks::{Block, Event, Life, REGISTRY, Source};
 use crate::diag::guarded;
-use crate::ids::{Address, Place, Runtime};
-use crate::loader::Real;
+use crate::ids::{Place, Runtime};
 use crate::loader::caller::{self, Caller};
 use crate::{openmp, process, status};
 use std::collections::BTreeMap;
@@ -31,15 +31,29 @@ pub unsafe extern "C" fn freeze(
     if status == SUCCESS && !process::is_forked() {
         guarded(|| {
             if let Caller::OpenMp(runtime) = caller::identify(return_address) {
-                let symbols = symbols(executable).unwrap_or_default().into_iter();
-                let variables = symbols.filter_map(|symbol| variable(executable, symbol, runtime));
-                variables.for_each(hooks::see);
+                see_variables(executable, runtime);
                 openmp::note_image(runtime);
                 status::audit();
             }
         });
     }
     status
+}
+
+fn see_variables(executable: Handle, runtime: Runtime) {
+    let (source, life) = (Source::Executable(executable), Life::NEW);
+    for Variable { base, size, agent } in code_objects::variables(executable).unwrap_or_default() {
+        if let Some(place) = topology::get().gpu_of(agent).map(Place::Gpu) {
+            hooks::see(Block {
+                base,
+                size,
+                place,
+                runtime,
+                source,
+                life,
+            });
+        }
+    }
 }
 
 pub unsafe extern "C" fn destroy(executable: Handle, _return_address: usize) -> Status {
@@ -80,43 +94,4 @@ pub fn let_go(executable: Handle) -> Status {
         None => None,
     };
     SUCCESS
-}
-
-fn symbols(executable: Handle) -> Option<Vec<Handle>> {
-    type Visit = unsafe extern "C" fn(Handle, Handle, *mut Vec<Handle>) -> Status;
-    unsafe extern "C" fn visit(_: Handle, symbol: Handle, list: *mut Vec<Handle>) -> Status {
-        // SAFETY: `list` is the vector below.
-        unsafe { ffi::collect(symbol, list) }
-    }
-    static ITERATE: Real = function(c"hsa_executable_iterate_symbols");
-    let mut list = Vec::new();
-    // SAFETY: this is the function's type.
-    unsafe {
-        let iterate = ITERATE.get::<unsafe extern "C" fn(Handle, Visit, _) -> Status>()?;
-        iterate(executable, visit, &raw mut list);
-    }
-    Some(list)
-}
-
-fn variable(executable: Handle, symbol: Handle, runtime: Runtime) -> Option<Block> {
-    const KIND: u32 = 0;
-    const VARIABLE: u32 = 0;
-    const SIZE: u32 = 9;
-    const AGENT: u32 = 20;
-    const ADDRESS: u32 = 21;
-    static INFO: Real = function(c"hsa_executable_symbol_get_info");
-    // SAFETY: these are the attributes' types.
-    unsafe {
-        if ffi::info::<u32>(&INFO, symbol, KIND)? != VARIABLE {
-            return None;
-        }
-        Some(Block {
-            base: ffi::info::<Address>(&INFO, symbol, ADDRESS)?,
-            size: ffi::info::<u32>(&INFO, symbol, SIZE)? as usize,
-            place: Place::Gpu(topology::get().gpu_of(ffi::info(&INFO, symbol, AGENT)?)?),
-            runtime,
-            source: Source::Executable(executable),
-            life: Life::NEW,
-        })
-    }
 }

@@ -1,5 +1,6 @@
 //! ROCr: the tool table through which the shim sees OpenMP's memory, and the calls it makes.
 
+mod code_objects;
 pub mod ffi;
 mod globals;
 mod hooks;

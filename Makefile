@@ -45,7 +45,8 @@ test-quick: stacks ## Run the test programs on one stack (QUICK_STACK=hip6.4)
 
 # DOCS_RS lets hip-sys build without ROCm.
 lint: $(TARGET_DIR)/tools/lint/installed ## Check formatting and run the linters
-	rustfmt --edition 2024 --check $(call sources,'*.rs')
+	@echo rustfmt --check
+	@rustfmt --edition 2024 --check $(call sources,'*.rs')
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	DOCS_RS=1 $(CARGO) clippy --locked --manifest-path tests/clients/hip-sys/Cargo.toml --target-dir "$(TARGET_DIR)/clients" -- -D warnings
 	shellcheck --external-sources $(SHELL_SOURCES)

@@ -97,10 +97,12 @@ fn is_only_on(place: Place, device: HipDevice) -> bool {
 }
 
 fn may_wait() -> bool {
-    !process::is_exiting()
-        && !process::is_forked()
-        && !caller::is_in_callback()
-        && !(hip::version().is_some_and(Version::waits_need_the_loader) && caller::is_loading())
+    let holds_the_loader =
+        || hip::version().is_some_and(Version::waits_need_the_loader) && caller::is_loading();
+    !(process::is_exiting()
+        || process::is_forked()
+        || caller::is_in_callback()
+        || holds_the_loader())
 }
 
 fn release(wanted: impl Fn(&Block) -> bool) -> usize {

@@ -215,9 +215,10 @@ pub unsafe fn free(pointer: *mut c_void) -> Result<()> {
             Origin::Borrowed => {
                 refuse("in a device variable, or in memory that was imported and must be closed")
             }
-            // SAFETY: the caller's promise.
             Origin::Allocated => {
-                require_start(record.base).and_then(|()| unsafe { free_in_hip(&record) })
+                require_start(record.base)?;
+                // SAFETY: the caller's promise.
+                unsafe { free_in_hip(&record) }
             }
         },
     }

@@ -47,6 +47,8 @@ CASE(another_rocr_tool_ahead_of_the_shim) {
 //@ variant: behind
 //@ preload[ahead]: ompt_tool.c shim
 //@ preload[behind]: shim ompt_tool.c
+/* LLVM 19 reaches its tool interface by opening libomp.so, which is not on the default path. */
+//@ env[hip<6]: LD_LIBRARY_PATH=/usr/lib/llvm-19/lib
 //@ only: clang
 CASE(an_ompt_tool) { check_counts(count_one_life(ORIGIN_MAP), 1, 1); }
 

@@ -69,7 +69,6 @@ CASE(openmp_calls_keep_the_last_error) {
 /* The second allocation succeeds only when it is tried again, after the parked block has gone. */
 //@ env: OMPHIP_PARK_LIMIT=1T
 //@ vram-mib: 512
-//@ only: hip<7
 CASE(an_allocation_that_needs_parked_memory_keeps_the_last_error) {
     const enum origin askers[] = {ORIGIN_HIP_MALLOC, ORIGIN_TARGET_ALLOC};
     for (size_t asker = 0; asker < COUNT(askers); asker++) {

@@ -4,14 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BLOCK (8 * MIB)
-
 /* Codes that map their arrays for each step replay one graph on them. The control keeps its block. */
 //@ origins: target_alloc map
 //@ only: clang|map
 CASE(a_graph_replays_on_a_block_that_was_freed_and_allocated_again) {
     const hipStream_t stream = new_stream();
-    struct buffer buffer = new_buffer(BLOCK), copy = buffer_allocate(TOUCHED, ORIGIN_HIP_MALLOC, 0);
+    struct buffer buffer = new_buffer(8 * MIB), copy = buffer_allocate(TOUCHED, ORIGIN_HIP_MALLOC, 0);
     const unsigned char *const address = buffer.data;
     hipGraph_t graph;
     hipGraphExec_t executable;
@@ -30,7 +28,7 @@ CASE(a_graph_replays_on_a_block_that_was_freed_and_allocated_again) {
         if (buffer.origin != ORIGIN_HIP_MALLOC) {
             buffer_free(&buffer);
             CHECK_HIP(hipDeviceSynchronize());
-            buffer = new_buffer(BLOCK);
+            buffer = new_buffer(8 * MIB);
             CHECK_EQ(buffer.data, address);
         }
     }
@@ -95,6 +93,9 @@ CASE(a_freed_address_comes_back_from_malloc_as_host_memory) {
         buffer_free(&block);
     }
 }
+
+/* Far more than HIP 5.2 itself loses at each reset, and small enough to be parked. */
+#define BLOCK (100 * MIB)
 
 //@ variant: lazy
 //@ variant: eager OMPHIP_ADOPT=eager

@@ -1,5 +1,7 @@
 //! Hazards that take more than one process, or a program that is not ours.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use omphip_tests::{Build, Compiler, Launch, Output, Result, Stack, Suite, product};
@@ -148,8 +150,6 @@ const SETTINGS: [&str; 6] = [
 ];
 
 fn nonsense_is_told() -> Result {
-    use std::ffi::OsStr;
-    use std::os::unix::ffi::OsStrExt;
     let long = "9".repeat(5000);
     let values = [
         b"banana".as_slice(),
@@ -184,17 +184,22 @@ fn nonsense_is_harmless(stack: &'static Stack) -> Result {
     Ok(())
 }
 
-/// The case passes only under `OMPHIP_ASYNC=block`, and only eager adoption takes its globals.
+/// The first case passes only when `Async` calls block, and the second makes no HIP call.
 fn forgiven(stack: &'static Stack) -> Result {
-    let output = Launch::new(stack, program(stack, Compiler::Clang)?)
-        .arg("async_calls_wait_when_told_to_block")
-        .env("OMPHIP_ASYNC", " Block\t")
-        .env("OMPHIP_ADOPT", "EAGER ")
-        .env("OMPHIP_LOG", " Info")
-        .env("OMPHIP_PARK_LIMIT", "1 GiB")
-        .env("OMPHIP_CHECK", "")
-        .run()?;
-    output.success()?.stderr_has("adopted global")?;
-    output.stderr_lacks("OMPHIP_")?;
+    for case in [
+        "async_calls_wait_when_told_to_block",
+        "hip_is_not_started_for_openmp_alone",
+    ] {
+        let output = Launch::new(stack, program(stack, Compiler::Clang)?)
+            .arg(case)
+            .env("OMPHIP_ASYNC", " Block\t")
+            .env("OMPHIP_ADOPT", "EAGER ")
+            .env("OMPHIP_LOG", " Info")
+            .env("OMPHIP_PARK_LIMIT", "1 GiB")
+            .env("OMPHIP_CHECK", "")
+            .run()?;
+        output.success()?.stderr_has("adopted")?;
+        output.stderr_lacks("OMPHIP_")?;
+    }
     Ok(())
 }

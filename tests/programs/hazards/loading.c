@@ -1,0 +1,85 @@
+/* Libraries that come and go. Constructors and destructors run under the loader's lock. */
+//@ library: resident.cpp
+#include "resident.h"
+#include "steps.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void *open_resident(void) {
+    void *library = dlopen(getenv("LIBRARY_resident"), RTLD_NOW);
+    if (!library)
+        FAIL("%s", dlerror());
+    return library;
+}
+
+/* In the first round, HIP starts under `dlopen`. */
+//@ variant: parking
+//@ variant: releasing OMPHIP_PARK_LIMIT=0
+//@ without-shim[parking]: passes
+//@ stdout: workspace freed
+CASE(a_library_with_device_data_is_loaded_and_unloaded) {
+    struct buffer own = buffer_allocate(TOUCHED, ORIGIN_GLOBAL, 0);
+    for (int round = 0; round < 3; round++) {
+        void *library = open_resident();
+        __typeof__(&resident_device_array) device_array = dlsym(library, "resident_device_array");
+        unsigned char *const data = device_array();
+        const struct buffer array = {
+            .data = data, .size = RESIDENT_SIZE, .base = data, .block_size = RESIDENT_SIZE,
+            .exact_bounds = 1, .origin = ORIGIN_GLOBAL};
+        if (shim_is_on()) {
+            use(&array, 1);
+            use(&own, round);
+        }
+        CHECK_EQ(dlclose(library), 0);
+        CHECK_EQ(dlopen(getenv("LIBRARY_resident"), RTLD_NOW | RTLD_NOLOAD), NULL);
+        if (round == 1)
+            CHECK_HIP(hipDeviceSynchronize());
+    }
+    buffer_free(&own);
+#ifdef __clang__
+    /* With or without the shim, LLVM's exit handler reads the unloaded library's tables. */
+    fflush(stdout);
+    _exit(0);
+#endif
+}
+
+static pthread_barrier_t turn;
+static int has_helper;
+
+void while_loading(void) {
+    if (has_helper) {
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+    }
+}
+
+static void *work_while_loading(void *nothing) {
+    /* The runtimes take the loader's lock themselves when they first meet a thread. */
+    warm_up(0);
+    struct buffer buffer = new_buffer(UNCACHED);
+    pthread_barrier_wait(&turn);
+
+    pthread_barrier_wait(&turn);
+    CHECK_HIP(hipMemsetD8(buffer.data, 7, TOUCHED));
+    check_record(&buffer);
+    pthread_barrier_wait(&turn);
+
+    check_holds(&buffer, 7);
+    buffer_free(&buffer);
+    return nothing;
+}
+
+/* The constructor waits for the other thread, which must therefore not need the loader's lock. */
+//@ origins: target_alloc
+//@ only: clang|target_alloc
+CASE(first_use_while_another_thread_is_in_dlopen) {
+    CHECK_EQ(pthread_barrier_init(&turn, NULL, 2), 0);
+    has_helper = 1;
+    const pthread_t helper = start_thread(work_while_loading, NULL);
+    pthread_barrier_wait(&turn);
+    open_resident();
+    join_thread(helper);
+}

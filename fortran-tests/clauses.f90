@@ -46,7 +46,7 @@ contains
 
   ! Allocated anew in each round, so that a block is freed and comes back.
 !@ case: allocatable
-!@ support: Fortran allocatable, `use_device_addr`
+!@ bars: small large
   subroutine allocatable_array()
     real(c_double), allocatable, target :: a(:, :)
     real(c_double) :: expected(n)
@@ -67,7 +67,7 @@ contains
 
   ! One plane of an array that is mapped whole. Its neighbours must not change.
 !@ case: section
-!@ support: Fortran array section
+!@ bars: small large
   subroutine section()
     real(c_double), allocatable, target :: a(:, :, :)
     real(c_double) :: expected(3*n)

@@ -76,7 +76,7 @@ contains
 
 !@ case: allocatable
 !@ without-shim[small]: fails
-!@ support: Fortran allocatable, `omp_get_mapped_ptr`
+!@ bars: small large
   subroutine allocatable_array()
     real(c_double), allocatable :: a(:)
     allocate (a, source=ramp(n))

@@ -87,7 +87,7 @@ contains
 
 !@ case: allocatable
 !@ without-shim[small]: fails
-!@ support: Fortran hipfort
+!@ bars: small large
   subroutine allocatable_array()
     real(c_double), allocatable, target :: a(:, :)
     real(c_double) :: twin(rows, columns)

@@ -109,8 +109,7 @@ CASE(map_cycle) {
     }
 }
 
-/* Run with the shim and without: the shim's share is the difference. HIP's record of an adopted
-   block is HIP's own, and as large as that of any other. */
+/* Run with the shim and without: the shim's share is the difference. */
 CASE(memory_per_block) {
     for (size_t size : {256, 100 << 10, (2 << 20) + 4096}) {
         const size_t count = size == 256 ? 100000 : size < 1 << 20 ? 5000 : 500;
@@ -119,6 +118,23 @@ CASE(memory_per_block) {
             openmp_alloc(size);
         sample("heap for a block of " + size_name(size), "this run", (heap_bytes() - before) / count);
     }
+}
+
+/* Adoption has HIP make a record, as hipMalloc does. ROCr's record is there already. */
+CASE(memory_per_adoption) {
+    std::vector<void *> blocks(20000);
+    meet_hip(openmp_alloc(256));
+    for (void *&block : blocks)
+        block = openmp_alloc(256);
+    const std::string measure = "heap for adopting a block, beyond that for a `hipMalloc`";
+    double before = heap_bytes();
+    for (void *block : blocks)
+        meet_hip(block);
+    sample(measure, "omphip", (heap_bytes() - before) / blocks.size());
+    before = heap_bytes();
+    for (void *&block : blocks)
+        block = native_alloc(256);
+    sample(measure, "without", (heap_bytes() - before) / blocks.size());
 }
 
 CASE(memory_over_time) {

@@ -1,6 +1,8 @@
 // What the GPU does for an async fill or copy: counted on the simulator, timed on a real one.
 #include "measure.h"
 
+#include <cstdlib>
+
 namespace {
 
 constexpr size_t largest = 64 << 20;
@@ -43,6 +45,9 @@ CASE(transfers) {
     CHECK_HIP(hipStreamCreate(&stream));
     for (int operation = 0; operation < 4; ++operation) {
         for (size_t size : {size_t{4}, size_t{4096}, size_t{1} << 20, largest}) {
+            // The test suite leaves the slowest out.
+            if (size == largest && std::getenv("ONLY_SMALL"))
+                continue;
             const std::string measure = std::string(operations[operation]) + ", " + size_name(size);
             for (const Series &series : all) {
                 const auto once = [&](size_t) { transfer(series, operation, size, pinned, stream); };

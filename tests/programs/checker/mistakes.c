@@ -132,6 +132,18 @@ static void leaks(void) {
         REQUIRE(omp_target_alloc(SMALL + 2, 0)); /* allocated: leak */
 }
 
+#ifdef __clang__
+#define OTHER_ALLOCATOR(size) llvm_omp_target_alloc_device(size, 0)
+void *llvm_omp_target_alloc_device(size_t size, int device);
+#else
+#define OTHER_ALLOCATOR(size) acc_malloc(size)
+void *acc_malloc(size_t size);
+#endif
+
+static void leaks_from_another_allocator(void) {
+    REQUIRE(OTHER_ALLOCATOR(SMALL + 5)); /* allocated: leak */
+}
+
 static void hip_frees_openmp_memory(void) {
     char *block = omp_target_alloc(SMALL, 0); /* allocated */
     hipFree(block);                           /* called: mismatched-free */
@@ -151,10 +163,24 @@ static void frees_the_middle(void) {
     omp_target_free(block, 0);
 }
 
+static void frees_a_variable(void) {
+#pragma omp target
+    table[0] = 1;
+    omp_target_free(omp_get_mapped_ptr(table, 0), 0); /* called: mismatched-free */
+}
+
 static void passes_the_host_copy(void) {
 #pragma omp target enter data map(alloc : host[0 : 50000]) /* allocated */
     hipMemset(host + 8, 0, 16);                            /* called: host-address */
 #pragma omp target exit data map(delete : host[0 : 50000])
+}
+
+static void copies_into_and_frees_the_host_copy(void) {
+    char source[16] = {0};
+#pragma omp target enter data map(alloc : host[0 : 60000]) /* allocated */
+    hipMemcpy(host, source, 16, hipMemcpyHostToDevice);    /* called: host-address */
+    hipFree(host);                                         /* called: host-address */
+#pragma omp target exit data map(delete : host[0 : 60000])
 }
 
 static void passes_a_placeholder(void) {
@@ -251,10 +277,13 @@ static const struct {
     ENTRY(uses_freed_hip_memory),
     ENTRY(frees_twice),
     ENTRY(leaks),
+    ENTRY(leaks_from_another_allocator),
     ENTRY(hip_frees_openmp_memory),
     ENTRY(openmp_frees_hip_memory),
     ENTRY(frees_the_middle),
+    ENTRY(frees_a_variable),
     ENTRY(passes_the_host_copy),
+    ENTRY(copies_into_and_frees_the_host_copy),
     ENTRY(passes_a_placeholder),
     ENTRY(frees_on_another_device),
     ENTRY(uses_a_hidden_gpu),

@@ -2,6 +2,8 @@
 #include "hold.h"
 #include "steps.h"
 
+#include <string.h>
+
 enum { OLD = 0x01, NEW = 0x5a, WIDTH = 64, ROWS = TOUCHED / WIDTH };
 
 /* Each call leaves `TOUCHED` bytes of `NEW` at `to`. Those at `from` already hold it. */
@@ -93,6 +95,53 @@ CASE(plain_calls_are_complete_on_return) {
         end_hold();
     }
     buffer_free(&buffer);
+    buffer_free(&source);
+}
+
+enum form { FILL_SPT, COPY_SPT, WITH_STREAM, PEER, FROM_PINNED, TO_SYMBOL, FORMS };
+
+/* `symbol` is the host's address of the variable at `to`. */
+static hipError_t call_form(enum form form, void *to, const void *symbol, void *from, void *pinned,
+                            hipStream_t stream) {
+    switch (form) {
+    case FILL_SPT:
+        return hipMemset_spt(to, NEW, TOUCHED);
+    case COPY_SPT:
+        return hipMemcpy_spt(to, from, TOUCHED, kind);
+    case WITH_STREAM:
+        return hipMemcpyWithStream(to, from, TOUCHED, kind, stream);
+    case PEER:
+        return hipMemcpyPeer(to, 0, from, 0, TOUCHED);
+    case FROM_PINNED:
+        return hipMemcpy(to, pinned, TOUCHED, hipMemcpyHostToDevice);
+    default:
+        return hipMemcpyToSymbol(symbol, from, TOUCHED, 0, kind);
+    }
+}
+
+#pragma omp begin declare target
+unsigned char ordered_variable[TOUCHED];
+#pragma omp end declare target
+
+/* Each form is made while the stream that it uses is held. */
+CASE(other_forms_are_complete_on_return) {
+    struct buffer source = holding(NEW, ORIGIN_HIP_MALLOC, 0);
+    ON_DEVICE(, );
+    const struct buffer variable = {
+        .data = omp_get_mapped_ptr(ordered_variable, 0), .size = TOUCHED, .origin = ORIGIN_GLOBAL};
+    void *pinned = NULL;
+    CHECK_HIP(hipHostMalloc(&pinned, TOUCHED, 0));
+    memset(pinned, NEW, TOUCHED);
+    const hipStream_t streams[FORMS] = {
+        [FILL_SPT] = hipStreamPerThread, [COPY_SPT] = hipStreamPerThread, [WITH_STREAM] = new_stream()};
+    for (enum form form = 0; form < FORMS; form++) {
+        store(&variable, OLD);
+        hold_stream(streams[form]);
+        release_when_waited_for();
+        CHECK_HIP(call_form(form, variable.data, ordered_variable, source.data, pinned, streams[form]));
+        check_holds(&variable, NEW);
+        end_hold();
+    }
     buffer_free(&source);
 }
 

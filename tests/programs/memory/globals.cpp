@@ -48,6 +48,32 @@ CASE(initial_values_survive_first_use) {
     check_bounds(device_address(&scalar_global), sizeof scalar_global);
 }
 
+// A pointer to const keeps HIP's templates from taking the address of the argument.
+static const void *symbol(const void *host) { return host; }
+
+//@ misuse
+CASE(symbol_calls_take_the_host_address) {
+    const size_t size = sizeof middle_global;
+    void *address = nullptr, *device = device_address(middle_global);
+    size_t reported = 0;
+    CHECK_HIP(hipGetSymbolAddress(&address, symbol(middle_global)));
+    CHECK_HIP(hipGetSymbolSize(&reported, symbol(middle_global)));
+    CHECK_EQ(address, device);
+    CHECK_EQ(reported, size);
+
+    const Bytes given = pattern(size, 4);
+    CHECK_HIP(hipMemcpyToSymbol(symbol(middle_global), given.data(), size - 8, 8));
+    CHECK_STATUS(hipMemcpyToSymbol(symbol(middle_global), given.data(), size, 1), hipErrorInvalidValue);
+    ON_DEVICE(, middle_global[0] = middle_global[8]);
+    Bytes expected(8, 0), seen(size);
+    expected[0] = given[0];
+    expected.insert(expected.end(), given.begin(), given.end() - 8);
+    CHECK_HIP(hipMemcpyFromSymbol(seen.data(), symbol(middle_global), size, 0));
+    CHECK_SAME(seen, expected);
+    CHECK_STATUS(hipMemcpyFromSymbol(seen.data(), symbol(middle_global), 2, size - 1), hipErrorInvalidValue);
+    CHECK_BYTES(middle_global, Bytes(size, 0).data(), size);
+}
+
 CASE(declare_target_link) {
     unsigned char last = 0;
 #pragma omp target data map(alloc : linked_global)

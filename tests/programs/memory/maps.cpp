@@ -1,4 +1,5 @@
 // The forms of `map`. HIP writes the device's copy, and OpenMP's own rules bring it back or not.
+//@ bars: small large
 //@ without-shim[hip6.4]: fails
 #include <exercise.h>
 #include <harness.h>

@@ -1,5 +1,6 @@
 /* Variables with internal linkage, whose symbols ROCr does not list. */
 //@ compilers: clang gcc
+//@ bars: small large
 //@ without-shim[hip6.4]: fails
 #include <exercise.h>
 #include <harness.h>

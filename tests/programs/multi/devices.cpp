@@ -107,6 +107,7 @@ CASE(owner) { check_every_owner(); }
 //@ origins: target_alloc
 //@ gpus[both]: 3
 //@ variant: hip HIP_VISIBLE_DEVICES=1,0
+//@ variant: cuda CUDA_VISIBLE_DEVICES=1,0
 //@ variant: rocr ROCR_VISIBLE_DEVICES=1,0
 //@ variant: both ROCR_VISIBLE_DEVICES=2,0 HIP_VISIBLE_DEVICES=1,0
 //@ only: clang|both

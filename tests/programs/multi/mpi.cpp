@@ -1,7 +1,6 @@
 // Two ranks of a real MPI, which talk through shared memory.
 //@ compilers: clang gcc
 //@ needs: mpi simulator
-//@ only: hip5.7|hip6.4
 //@ flags: ${MPI_CFLAGS}
 //@ link: ${MPI_LIBS}
 //@ launcher: ${MPIRUN} -n 2 -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1
@@ -39,5 +38,5 @@ CASE(same_sizes) { in_each_rank(reallocate_same_sizes); }
 //@ origins: map
 //@ vram-mib: 256
 //@ env: LIBOMPTARGET_HEAP_SIZE=1048576 GCN_HEAP_SIZE=1048576
-//@ only: hip6.4
+//@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
 CASE(new_sizes) { in_each_rank(reallocate_new_sizes); }

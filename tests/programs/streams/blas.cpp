@@ -1,8 +1,9 @@
 // A target region waits for hipBLAS through a detach event.
+//@ compilers: clang gcc
 //@ shim: link
 //@ link: -lhipblas
 //@ needs: hipblas simulator
-//@ only: hip6.4
+//@ only: hip>=6
 #include <hipblas/hipblas.h>
 #include <omphip.hpp>
 

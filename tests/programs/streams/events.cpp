@@ -11,7 +11,7 @@
 
 //@ variant: one_thread TEAM=1
 //@ variant: sleeping_team TEAM=3 OMP_WAIT_POLICY=passive
-//@ variant[hip6.4]: unordered TEAM=1 UNORDERED=1
+//@ variant: unordered TEAM=1 UNORDERED=1
 //@ status[unordered]: 10
 //@ variant[hip6.4]: both_runtimes TEAM=1 BOTH_RUNTIMES=1
 CASE(a_stream_fulfils_a_detach_event) {
@@ -32,9 +32,8 @@ CASE(a_stream_fulfils_a_detach_event) {
 }
 
 //@ variant: ordered
-//@ variant[hip6.4]: unordered UNORDERED=1
+//@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
-//@ only: hip6.4
 CASE(a_scoped_stream_waits_at_its_end) {
     Buffers buffers;
     omphip::stream outliving;

@@ -112,7 +112,7 @@ CASE(the_stream_is_on_the_named_device) {
 }
 
 //@ variant: ordered
-//@ variant[hip6.4]: unordered UNORDERED=1
+//@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
 CASE(use_waits_for_the_stream) {
     Buffers buffers;
@@ -127,7 +127,7 @@ CASE(use_waits_for_the_stream) {
 }
 
 //@ variant: ordered
-//@ variant[hip6.4]: unordered UNORDERED=1
+//@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
 CASE(destroy_waits_for_the_stream) {
     Buffers buffers;
@@ -168,7 +168,7 @@ template <class Construct> static void stream_follows_a_task(Construct construct
     })
 
 //@ variant: ordered
-//@ variant[hip6.4]: unordered UNORDERED=1
+//@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
 CASE(the_stream_follows_the_dependences) {
     STREAM_FOLLOWS_A_TASK(init(targetsync : o));
@@ -182,18 +182,20 @@ CASE(the_stream_follows_the_dependences) {
 // The release starts after the construct, so one that waited for the stream would never return.
 //@ variant: no_team
 //@ variant: sleeping_team TEAM=3 OMP_WAIT_POLICY=passive
-//@ variant[hip6.4]: unordered UNORDERED=1
-//@ status[unordered]: 10
+//@ variant: unordered UNORDERED=1
+//@ variant: unordered_destroy UNORDERED=1 ONLY_DESTROY=1
+//@ status[unordered|unordered_destroy]: 10
 CASE(nowait_returns_and_dependent_tasks_follow_the_stream) {
     Buffers buffers;
     omp_interop_t interop = make_interop();
     const hipStream_t stream = stream_of(interop);
     for (bool destroy : {false, true}) {
+        if (!destroy && std::getenv("ONLY_DESTROY")) continue;
         buffers.produced.fill(stale);
         in_team([&] {
             hold_fill(buffers.produced, stream);
             unsigned char *produced = buffers.produced.data;
-            if (destroy) {
+            if (ordered() && destroy) {
 #pragma omp interop destroy(interop) nowait depend(out : produced[0])
                 CHECK(interop == omp_interop_none);
             } else if (ordered()) {
@@ -209,7 +211,7 @@ CASE(nowait_returns_and_dependent_tasks_follow_the_stream) {
 }
 
 //@ variant: ordered
-//@ variant[hip6.4]: unordered UNORDERED=1
+//@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
 CASE(taskwait_follows_nowait_without_dependences) {
     Buffers buffers;

@@ -14,7 +14,7 @@ use findings::{expected, printed};
 const MISTAKES: &str = "tests/programs/checker/mistakes.c";
 
 /// The mistakes that a process survives on one GPU. Leaks are told last.
-const SURVIVABLE: [&str; 16] = [
+const SURVIVABLE: [&str; 19] = [
     "overruns_at_two_sites",
     "last_row_overruns",
     "openmp_copy_overruns",
@@ -28,9 +28,12 @@ const SURVIVABLE: [&str; 16] = [
     "hip_frees_openmp_memory",
     "openmp_frees_hip_memory",
     "frees_the_middle",
+    "frees_a_variable",
     "passes_the_host_copy",
+    "copies_into_and_frees_the_host_copy",
     "passes_a_placeholder",
     "leaks",
+    "leaks_from_another_allocator",
 ];
 
 const LOOKALIKES: [&str; 5] = [

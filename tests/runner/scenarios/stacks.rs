@@ -16,6 +16,15 @@ pub fn register(suite: &mut Suite) {
             .stderr_has("install hip6.4")?;
         Ok(())
     });
+    suite.test("unwritable_cache_is_named", || {
+        Launch::on_host(product::root().join("tests/stacks/install"))
+            .arg("hip6.4")
+            .env("OMPHIP_STACK_CACHE", "/dev/null/cache")
+            .run()?
+            .status_is(1)?
+            .stderr_has("no permission to write to /dev/null/cache")?;
+        Ok(())
+    });
     // Only a machine that has a stack is sure to have the installer's tools.
     suite.on_one_stack("unreadable_mirror_is_named", "hip6.4", |_| {
         with_empty_cache("install", &["hip6.4"])?

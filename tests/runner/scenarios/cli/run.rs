@@ -23,6 +23,14 @@ pub fn register(suite: &mut Suite) {
         output.status_is(126)?.stderr_has("is statically linked")?;
         Ok(())
     });
+    suite.on_stacks("run_makes_the_main_job_work", "", |stack| {
+        let program = Build::new("examples/demo/demo.cpp").on(stack)?;
+        let launch = Launch::new(stack, product::cli()?).with_linked_shim();
+        let output = launch.args(["run", "--"]).arg(program).run()?;
+        output.success()?.stdout_has("80000 bytes")?;
+        output.shim_is_silent()?;
+        Ok(())
+    });
     for (name, mode) in [("run", &["run"][..]), ("check", &["run", "--check"])] {
         suite.test(
             &format!("{name}_leaves_streams_and_status_alone"),

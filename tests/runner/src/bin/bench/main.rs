@@ -198,13 +198,14 @@ fn memory(case: Case<'_>, report: &mut Report) -> Result {
             .ok_or(Stop::failed(format!("no sample of {measure}")))
     };
     let launch = case("memory_per_block");
-    let blocks = in_turn(
+    let mut blocks = in_turn(
         1,
         [
             ("without", launch.clone().without_shim()),
             ("omphip", launch),
         ],
     )?;
+    blocks.run(&case("memory_per_adoption"), "")?;
     for measure in blocks.measures() {
         let bytes = difference(&blocks, measure, ["without", "omphip"])?;
         println!(

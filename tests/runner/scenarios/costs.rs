@@ -1,0 +1,34 @@
+//! The targets of `make bench` that are counts, and so the same on every machine.
+
+use std::collections::BTreeMap;
+
+use omphip_tests::{Bar, Build, Launch, Suite, product};
+
+pub fn register(suite: &mut Suite) {
+    suite.test("the_library_is_under_a_megabyte", || {
+        let size = product::shim()?.metadata()?.len();
+        assert!(size < 1_000_000, "{size} bytes");
+        Ok(())
+    });
+
+    suite.on_one_stack("the_gpu_works_as_on_native_memory", "", |stack| {
+        stack.needs("simulator")?;
+        let program = Build::new("tests/bench/bench.cpp").on(stack)?;
+        let launch = Launch::new(stack, program).arg("transfers").bar(Bar::Large);
+        let output = launch.env("ONLY_SMALL", "1").run()?;
+        let counts_of = |wanted: &str| -> BTreeMap<_, _> {
+            let samples = output.stdout.lines().filter_map(|line| {
+                let (measure, rest) = line.split_once('\t')?;
+                let (series, count) = rest.split_once('\t')?;
+                (series == wanted).then_some((measure, count))
+            });
+            samples.collect()
+        };
+        output.success()?;
+        // Packets and bytes, for four operations in three sizes.
+        assert_eq!(counts_of("native").len(), 24, "{output}");
+        assert_eq!(counts_of("omphip"), counts_of("native"));
+        assert_ne!(counts_of("stock"), counts_of("native"));
+        Ok(())
+    });
+}

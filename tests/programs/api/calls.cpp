@@ -219,7 +219,10 @@ CASE(does_not_free_twice) {
     omphip::free(block);
     CHECK(!has_flag(block, OMPHIP_FLAG_FREEABLE));
     CHECK_NE(omphip_free(block), OMPHIP_STATUS_SUCCESS);
-    CHECK_NE(omp_target_alloc(100, 0), omp_target_alloc(100, 0));
+    void *first = omp_target_alloc(100, 0), *second = omp_target_alloc(100, 0);
+    CHECK_NE(first, second);
+    omp_target_free(first, 0);
+    omp_target_free(second, 0);
 }
 
 CASE(does_not_free_what_a_construct_allocated) {

@@ -14,7 +14,7 @@ use findings::{expected, printed};
 const MISTAKES: &str = "tests/programs/checker/mistakes.c";
 
 /// The mistakes that a process survives on one GPU. Leaks are told last.
-const SURVIVABLE: [&str; 19] = [
+const SURVIVABLE: [&str; 18] = [
     "overruns_at_two_sites",
     "last_row_overruns",
     "openmp_copy_overruns",
@@ -33,7 +33,6 @@ const SURVIVABLE: [&str; 19] = [
     "copies_into_and_frees_the_host_copy",
     "passes_a_placeholder",
     "leaks",
-    "leaks_from_another_allocator",
 ];
 
 const LOOKALIKES: [&str; 5] = [
@@ -51,6 +50,13 @@ pub fn register(suite: &mut Suite) {
             let program = Build::new(MISTAKES).compiler(compiler).on(stack)?;
             let output = checked(stack, &[], &program)?.args(SURVIVABLE).run()?;
             has_findings_of(output.success()?, &SURVIVABLE)
+        });
+        // A process of its own: libgomp cannot start OpenACC on a device that OpenMP has started.
+        suite.on_stacks(&name("finds_other_leaks"), condition, move |stack| {
+            let functions = ["leaks_from_another_allocator"];
+            let program = Build::new(MISTAKES).compiler(compiler).on(stack)?;
+            let output = checked(stack, &[], &program)?.args(functions).run()?;
+            has_findings_of(output.success()?, &functions)
         });
         suite.on_stacks(&name("passes_lookalikes"), condition, move |stack| {
             let program = Build::new(MISTAKES).compiler(compiler).on(stack)?;

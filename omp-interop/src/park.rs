@@ -1,7 +1,7 @@
 //! When parked blocks are released. `hipFree` waits for the whole device, so it is called only
 //! when the device is idle anyway, or when the memory is needed.
 
-use crate::blocks::{Block, Event, REGISTRY};
+use crate::blocks::{Block, Event, REGISTRY, Stage};
 use crate::diag::{guarded, say_once};
 use crate::hip::{self, Status, Version, Visit, devices, ffi};
 use crate::ids::{Address, Gpu, HipDevice, Place};
@@ -55,6 +55,20 @@ pub fn after_synchronize() {
         && let Ok(device) = ffi::current_device()
     {
         release(|block| is_only_on(block.place, device));
+    }
+}
+
+/// Before `hipDeviceReset`, which waits for the device anyway. Memory that HIP forgot without
+/// freeing could never go back to ROCr, so its records are removed the ordinary way.
+pub fn before_reset() {
+    if hip::version().is_some_and(Version::reset_may_leak)
+        && may_wait()
+        && let Ok(visit) = Visit::begin()
+    {
+        let is_reset = |block: &Block| is_only_on(block.place, visit.home());
+        release(is_reset);
+        let adopted = REGISTRY.select(|block| block.life.stage == Stage::Adopted);
+        (adopted.iter().filter(|block| is_reset(block))).for_each(remove_record);
     }
 }
 

@@ -25,6 +25,9 @@ pub fn start() {
             STARTING.store(false, Relaxed);
             rocr::tools_lib::announce().keep();
         }
+    } else if settings.adopt == Adopt::Eager {
+        // Such a program may start ROCr without passing any wrapper.
+        rocr::tools_lib::announce().keep();
     }
 }
 

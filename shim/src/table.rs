@@ -244,7 +244,7 @@ hip_wrappers! {
     // Calls that bear on parked blocks.
     "hip_4.2" hipMemGetInfo(free: *mut usize, total: Opaque) Immediate, NONE, true => |f| memory::get_info(free, f);
     "hip_4.2" hipDeviceSynchronize() Immediate, NONE, true => |f| memory::then(park::after_synchronize, f);
-    "hip_4.2" hipDeviceReset() Immediate, NONE, true => |f| memory::then(park::after_reset, f);
+    "hip_4.2" hipDeviceReset() Immediate, NONE, true => |f| memory::reset(f);
     "hip_4.3" hipGraphInstantiate(out: Opaque, graph: Opaque, bad_node: Opaque, log: Opaque, n: usize) Immediate, NONE,
         true => |f| memory::then(park::note_graph, f);
     "hip_4.5" hipGraphInstantiateWithFlags(out: Opaque, graph: Opaque, flags: u64) Immediate, NONE,

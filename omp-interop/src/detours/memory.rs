@@ -96,6 +96,12 @@ pub unsafe fn get_info(free: *mut usize, forward: Forward<'_>) -> Status {
     status
 }
 
+/// `hipDeviceReset`.
+pub fn reset(forward: Forward<'_>) -> Status {
+    guarded(park::before_reset);
+    then(park::after_reset, forward)
+}
+
 /// Runs `after` if the call succeeds.
 pub fn then(after: fn(), forward: Forward<'_>) -> Status {
     let status = forward();

@@ -37,6 +37,12 @@ impl Version {
         self.major == 6
     }
 
+    /// HIP 5.2's `hipDeviceReset` drops its records and never frees their memory. That had
+    /// changed by 5.7, in a release that the exports do not tell.
+    pub fn reset_may_leak(self) -> bool {
+        self.major == 5
+    }
+
     /// A graph with a copy between host pointers fails when it is launched.
     pub fn lacks_graph_host_copies(self) -> bool {
         self.before_5_5

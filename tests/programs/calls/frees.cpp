@@ -49,7 +49,8 @@ template <class Add> void try_free_node(const char *name, const Add &add) {
 
 } // namespace
 
-//@ without-shim[large]: fails
+//@ without-shim[hip5.2]: fails
+//@ without-shim[hip5.7|hip6.4 small]: fails
 CASE(frees) {
     const auto free_async = [](void *block) { return hipFreeAsync(block, side_stream()); };
     try_free("hipFree", Place::Device, [](void *block) { return hipFree(block); });

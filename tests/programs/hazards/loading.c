@@ -15,6 +15,19 @@ static void *open_resident(void) {
     return library;
 }
 
+#ifdef __clang__
+/* LLVM 19 reads an unloaded library's image when it registers the next. */
+enum { IS_GCC = 0, ROUNDS = __clang_major__ < 20 ? 1 : 3 };
+#else
+enum { IS_GCC = 1, ROUNDS = 3 };
+#endif
+
+static int has_record(void *data) {
+    void *base = NULL;
+    size_t size = 0;
+    return hipMemGetAddressRange(&base, &size, data) == hipSuccess && base == data;
+}
+
 /* In the first round, HIP starts under `dlopen`. */
 //@ variant: parking
 //@ variant: releasing OMPHIP_PARK_LIMIT=0
@@ -22,7 +35,7 @@ static void *open_resident(void) {
 //@ stdout: workspace freed
 CASE(a_library_with_device_data_is_loaded_and_unloaded) {
     struct buffer own = buffer_allocate(TOUCHED, ORIGIN_GLOBAL, 0);
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         void *library = open_resident();
         __typeof__(&resident_device_array) device_array = dlsym(library, "resident_device_array");
         unsigned char *const data = device_array();
@@ -31,12 +44,18 @@ CASE(a_library_with_device_data_is_loaded_and_unloaded) {
             .exact_bounds = 1, .origin = ORIGIN_GLOBAL};
         if (shim_is_on()) {
             use(&array, 1);
-            use(&own, round);
+            /* libgomp keeps one image, so the program's own variables went with the `dlopen`. */
+            if (!IS_GCC)
+                use(&own, round);
         }
         CHECK_EQ(dlclose(library), 0);
         CHECK_EQ(dlopen(getenv("LIBRARY_resident"), RTLD_NOW | RTLD_NOLOAD), NULL);
-        if (round == 1)
+        if (round == 1) {
             CHECK_HIP(hipDeviceSynchronize());
+            /* LLVM leaves the image on the device until exit. */
+            if (shim_is_on())
+                CHECK_EQ(has_record(data), !IS_GCC);
+        }
     }
     buffer_free(&own);
 #ifdef __clang__

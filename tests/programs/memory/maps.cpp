@@ -39,7 +39,7 @@ CASE(map_types) {
 
 CASE(array_and_scalar) {
     unsigned char array[size] = {};
-    double scalar = 0;
+    __int128 scalar = 0; // wide, because HIP 5.2 overruns in a fill of a few bytes
 #pragma omp target data map(from : array, scalar) use_device_addr(array, scalar)
     {
         exercise(array, size, 1);

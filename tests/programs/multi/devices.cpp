@@ -116,6 +116,7 @@ CASE(owner_when_renumbered) { check_every_owner(); }
 
 //@ compilers: clang
 //@ env: HIP_VISIBLE_DEVICES=1
+//@ misuse
 //@ stderr-once: omphip:
 CASE(gpu_hidden_from_hip) {
     Buffer hidden(pattern(SIZE), ORIGIN_TARGET_ALLOC, 0), other(SIZE, ORIGIN_TARGET_ALLOC, 0);
@@ -268,6 +269,7 @@ CASE(gcc_memory_of_a_second_gpu) {
 //@ bars: large
 //@ variant: freed FREE_BEFORE_EXIT=1
 //@ variant: kept
+//@ misuse[kept]
 //@ repeat: 2
 //@ without-shim[freed]: fails
 CASE(query_on_gpu_1_then_exit) {

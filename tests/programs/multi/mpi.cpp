@@ -5,8 +5,11 @@
 //@ link: ${MPI_LIBS}
 //@ launcher: ${MPIRUN} -n 2 -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1
 //@ env: UCX_TLS=self,sm
+//@ stdout: rank 0 passed
+//@ stdout: rank 1 passed
 #include "sharing.h"
 
+#include <cstdio>
 #include <mpi.h>
 
 static int my_rank() {
@@ -24,6 +27,7 @@ static void trade(void *bytes, size_t size) {
 static void in_each_rank(void (*work)()) {
     MPI_Init(nullptr, nullptr);
     work();
+    std::printf("rank %d passed\n", my_rank());
     MPI_Finalize();
 }
 

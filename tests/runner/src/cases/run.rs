@@ -84,7 +84,7 @@ impl Case {
                 ..point.clone()
             })?
             .run()?;
-        match Ending::of(&output)? {
+        match ending(&output, &self.directives.at(point))? {
             Ending::Passes => {
                 Err(output.failure("the control passes, although the case says that it fails"))
             }
@@ -188,6 +188,15 @@ impl Case {
     }
 }
 
+/// MPICH's `mpirun` sometimes exits with 0 after its ranks have failed, so the output counts too.
+fn ending(output: &Output, directives: &Resolved) -> Result<Ending> {
+    let is_missing = |text: &str| !output.stdout.contains(text);
+    Ok(match Ending::of(output)? {
+        Ending::Passes if directives.all("stdout").any(is_missing) => Ending::Wrong,
+        ending => ending,
+    })
+}
+
 fn judge_without_shim(output: &Output, directives: &Resolved) -> Result {
     let expected = directives.last("without-shim").unwrap_or("passes");
     if expected == "passes" {
@@ -195,7 +204,7 @@ fn judge_without_shim(output: &Output, directives: &Resolved) -> Result {
             .status_is(directives.number("status")?.unwrap_or(0))
             .map(drop);
     }
-    let ending = Ending::of(output)?;
+    let ending = ending(output, directives)?;
     if ending.is(expected)? {
         return Ok(());
     }

@@ -145,6 +145,14 @@ fn finish(block: &Block, result: Result<(), Failure>) {
                 watch::hidden_gpu(block);
             }
         }
+        Err(Failure::Hip(Status::OUT_OF_MEMORY)) => {
+            say_once!(
+                "cannot adopt {block}: HIP's allocation of its record failed with {}. \
+                 {consequence}. If the block is most of the GPU's memory, set \
+                 GPU_SINGLE_ALLOC_PERCENT=100.",
+                Status::OUT_OF_MEMORY
+            );
+        }
         Err(Failure::Hip(error)) => {
             say_once!(
                 "cannot adopt {block}: HIP's allocation of its record failed with {error}. {consequence}."

@@ -1,9 +1,10 @@
 //! What happens around a wrapped HIP call.
 
-use crate::blocks::{self, Mark, REGISTRY};
+use crate::blocks::{self, Mark};
+use crate::completion::{self, Touched};
 use crate::diag::{contain, guarded};
-use crate::hip::{self, Kind, Status, Stream, Visit, devices};
-use crate::ids::{Address, Place};
+use crate::hip::{self, Kind, Status, Stream};
+use crate::ids::Address;
 use crate::loader::{self, Real, Search};
 use crate::settings::{self, Adopt};
 use crate::{adopt, process, status, watch};
@@ -176,7 +177,7 @@ impl Wrapped {
         if status != Status::SUCCESS || touched.adopted == 0 {
             return status;
         }
-        guarded(|| complete(stream, &touched).into()).unwrap_or(status)
+        guarded(|| completion::wait(stream, &touched)).unwrap_or(status)
     }
 
     /// Adopts the operands. `None` when the shim is only to forward.
@@ -209,38 +210,4 @@ impl Wrapped {
         });
         Some(touched)
     }
-}
-
-#[derive(Default)]
-struct Touched {
-    operands: usize,
-    adopted: usize,
-    /// The two ends of a copy.
-    ends: [Address; 2],
-}
-
-/// Waits for the work that a call has just queued.
-fn complete(stream: Stream, touched: &Touched) -> Result<(), Status> {
-    let mut visit = Visit::begin()?;
-    let wait = || {
-        // A captured call has queued nothing.
-        if stream.is_capturing() {
-            return Ok(());
-        }
-        // SAFETY: HIP has just accepted the stream.
-        unsafe { stream.wait() }?;
-        // HIP moves a copy on another GPU's memory to that GPU's null stream.
-        let ends = touched.ends.iter().filter(|_| touched.operands > 1);
-        for block in ends.filter_map(|&address| REGISTRY.find(address)) {
-            if let Place::Gpu(gpu) = block.place
-                && let Some(device) = devices::known(gpu).filter(|&device| device != visit.home())
-            {
-                visit.go_to(device)?;
-                // SAFETY: the null stream is always valid.
-                unsafe { Stream::NULL.wait() }?;
-            }
-        }
-        Ok(())
-    };
-    wait().inspect_err(|&error| visit.fail_with(error))
 }

@@ -11,6 +11,7 @@ pub mod adopt;
 pub mod api;
 pub mod blocks;
 pub mod call;
+mod completion;
 pub mod detours;
 pub mod diag;
 pub mod hip;

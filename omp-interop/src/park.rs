@@ -8,6 +8,7 @@ use crate::ids::{Address, Gpu, HipDevice, Place};
 use crate::loader::{Real, Search, caller};
 use crate::rocr::{self, topology};
 use crate::{adopt, process, settings};
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The share of a GPU's memory that may be parked: small, because ranks share GPUs.
@@ -15,6 +16,18 @@ const VRAM_SHARE: usize = 32;
 const HOST_LIMIT: usize = 256 << 20;
 
 static HAS_GRAPHS: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Deferral {
+    Off,
+    Idle,
+    /// A block has been parked here.
+    Due(Place),
+}
+
+thread_local! {
+    static DEFERRAL: Cell<Deferral> = const { Cell::new(Deferral::Off) };
+}
 
 pub fn limit(place: Place) -> usize {
     settings::get().park_limit.unwrap_or_else(|| match place {
@@ -25,10 +38,24 @@ pub fn limit(place: Place) -> usize {
 
 /// After an OpenMP free. A pending HIP error that would be lost puts it off until the next.
 pub fn keep_within_limit(place: Place) {
-    if REGISTRY.parked_bytes(place) > limit(place) && may_wait() && !Visit::would_lose_last_error()
+    if DEFERRAL.get() != Deferral::Off {
+        DEFERRAL.set(Deferral::Due(place));
+    } else if REGISTRY.parked_bytes(place) > limit(place)
+        && may_wait()
+        && !Visit::would_lose_last_error()
     {
         // All of them: the wait is then paid once for a limit's worth of frees.
         release(|block| block.place == place);
+    }
+}
+
+/// Runs a routine of libgomp's that frees, and keeps to the limit only afterwards. libgomp frees
+/// under its device's lock, which the work that a release waits for may need.
+pub fn outside_libgomp(routine: impl FnOnce()) {
+    let outer = DEFERRAL.replace(Deferral::Idle);
+    routine();
+    if let Deferral::Due(place) = DEFERRAL.replace(outer) {
+        guarded(|| keep_within_limit(place));
     }
 }
 

@@ -3,9 +3,9 @@
 
 use omp_interop::diag::guarded;
 use omp_interop::ids::{Address, OmpDevice, Runtime};
-use omp_interop::openmp::{self, Routine};
-use omp_interop::watch;
-use std::ffi::c_int;
+use omp_interop::openmp::{self, Routine, images};
+use omp_interop::{park, watch};
+use std::ffi::{c_int, c_uint};
 
 /// Wraps an allocating routine and its freeing one, which take a device or do not.
 macro_rules! allocator {
@@ -32,7 +32,10 @@ macro_rules! allocator {
                     if openmp::freeing(Routine::$routine, address, None $(.or(Some($device)))?)
                         && let Some(real) = next!($free @ $version as Free)
                     {
-                        real(address $(, $device)?);
+                        match Runtime::$runtime {
+                            Runtime::Llvm => real(address $(, $device)?),
+                            Runtime::Gcc => park::outside_libgomp(|| real(address $(, $device)?)),
+                        }
                     }
                 }
             }
@@ -47,6 +50,25 @@ allocator!(llvm_host: Llvm, LlvmHost, llvm_omp_target_alloc_host, llvm_omp_targe
 allocator!(llvm_shared: Llvm, LlvmShared, llvm_omp_target_alloc_shared, llvm_omp_target_free_shared @ "VERS1.0", device);
 allocator!(gcc: Gcc, Target, omp_target_alloc, omp_target_free @ "OMP_4.5", device);
 allocator!(openacc: Gcc, OpenAcc, acc_malloc, acc_free @ "OACC_2.0");
+
+/// Wraps a routine into which GCC compiles the end of a mapping.
+macro_rules! unmapper {
+    ($name:ident($($argument:ident: $type:ty),*) @ $version:literal) => {
+        #[allow(non_snake_case)]
+        unsafe extern "C-unwind" fn $name($($argument: $type),*) {
+            // SAFETY: this is the routine's type, and the arguments are the compiler's.
+            unsafe {
+                if let Some(real) = next!($name @ $version as unsafe extern "C-unwind" fn($($type),*)) {
+                    park::outside_libgomp(|| real($($argument),*));
+                }
+            }
+        }
+        export!($name @ $version = $name);
+    };
+}
+
+unmapper!(GOMP_target_end_data() @ "GOMP_4.0");
+unmapper!(GOMP_target_enter_exit_data(device: c_int, count: usize, addresses: Address, sizes: Address, kinds: Address, flags: c_uint, depend: Address) @ "GOMP_4.5");
 
 /// Wraps `omp_target_memcpy`, for the checker alone: OpenMP checks no bounds.
 macro_rules! copier {
@@ -84,8 +106,21 @@ unsafe extern "C-unwind" fn register_image(image: Address) {
         if let Some(real) =
             next!(__tgt_register_lib @ "VERS1.0" as unsafe extern "C-unwind" fn(Address))
         {
-            openmp::register_image(|| real(image));
+            images::register(|| real(image));
         }
     }
 }
 export!(__tgt_register_lib @ "VERS1.0" = register_image);
+
+unsafe extern "C-unwind" fn unregister_image(image: Address) {
+    // SAFETY: this is the routine's type, and the argument is the compiler's.
+    unsafe {
+        if let Some(real) =
+            next!(__tgt_unregister_lib @ "VERS1.0" as unsafe extern "C-unwind" fn(Address))
+        {
+            images::unregister();
+            real(image);
+        }
+    }
+}
+export!(__tgt_unregister_lib @ "VERS1.0" = unregister_image);

@@ -9,6 +9,7 @@ crate::hip_functions! {
     pub fn hipDeviceGetPCIBusId(text: *mut c_char, length: c_int, device: HipDevice);
     pub fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
     pub fn hipEventDestroy(event: Address);
+    pub fn hipEventQuery(event: Address);
     pub fn hipEventRecord(event: Address, stream: Stream);
     pub fn hipEventSynchronize(event: Address);
     pub fn hipExtMallocWithFlags(out: *mut Address, size: usize, flags: c_uint);
@@ -20,6 +21,7 @@ crate::hip_functions! {
     pub fn hipPeekAtLastError();
     pub fn hipPointerGetAttributes(out: *mut PointerAttributes, address: Address);
     pub fn hipSetDevice(device: HipDevice);
+    pub fn hipStreamGetDevice(stream: Stream, out: *mut HipDevice);
     pub fn hipStreamIsCapturing(stream: Stream, out: *mut c_int);
     pub fn hipStreamSynchronize(stream: Stream);
     pub fn hipThreadExchangeStreamCaptureMode(mode: *mut c_int);

@@ -24,7 +24,9 @@ impl Status {
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const NO_DEVICE: Self = Self(100);
     pub const INVALID_DEVICE: Self = Self(101);
+    pub const NOT_READY: Self = Self(600);
     pub const NOT_SUPPORTED: Self = Self(801);
+    pub const CAPTURE_UNSUPPORTED: Self = Self(900);
     pub const UNKNOWN: Self = Self(999);
 
     pub fn ok(self) -> Result<(), Self> {
@@ -60,7 +62,7 @@ impl Stream {
 
     /// The stream that this argument names in an `_spt` function.
     pub fn or_per_thread(self) -> Self {
-        if self == Self::NULL {
+        if self == Self::NULL || self == Self::LEGACY {
             Self::PER_THREAD
         } else {
             self
@@ -71,17 +73,46 @@ impl Stream {
     ///
     /// # Safety
     /// The stream exists.
-    pub unsafe fn wait(self) -> Result<(), Status> {
+    pub unsafe fn wait(self, visit: &Visit) -> Result<(), Status> {
+        // SAFETY: the caller vouches for the stream, and each event is alive while it is used.
+        unsafe {
+            if version().is_some_and(Version::waits_need_the_loader) {
+                return self.wait_by_event(visit, |event| ffi::hipEventSynchronize(event));
+            }
+            match ffi::hipStreamSynchronize(self) {
+                // HIP 5.7 refuses every wait while another stream captures, even in relaxed mode.
+                Status::CAPTURE_UNSUPPORTED => self.wait_by_event(visit, |event| {
+                    loop {
+                        match ffi::hipEventQuery(event) {
+                            Status::NOT_READY => std::thread::yield_now(),
+                            status => break status,
+                        }
+                    }
+                }),
+                status => status.ok(),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The stream exists.
+    unsafe fn wait_by_event(
+        self,
+        visit: &Visit,
+        wait: impl Fn(Address) -> Status,
+    ) -> Result<(), Status> {
         const WITHOUT_TIMING: c_uint = 2;
-        let mut event = Address::NULL;
+        let (mut device, mut event) = (visit.current(), Address::NULL);
         // SAFETY: the caller vouches for the stream, and the event is this function's own.
         unsafe {
-            if !version().is_some_and(Version::waits_need_the_loader) {
-                return ffi::hipStreamSynchronize(self).ok();
+            // An event can be recorded only on a stream of the device that it was made on.
+            if ![Self::NULL, Self::LEGACY, Self::PER_THREAD].contains(&self) {
+                ffi::hipStreamGetDevice(self, &raw mut device);
             }
+            visit.go_to(device)?;
             ffi::hipEventCreateWithFlags(&raw mut event, WITHOUT_TIMING).ok()?;
             let recorded = ffi::hipEventRecord(event, self).ok();
-            let waited = recorded.and_then(|()| ffi::hipEventSynchronize(event).ok());
+            let waited = recorded.and_then(|()| wait(event).ok());
             ffi::hipEventDestroy(event);
             waited
         }

@@ -50,6 +50,10 @@ impl Visit {
         self.home
     }
 
+    pub fn current(&self) -> HipDevice {
+        self.current.get()
+    }
+
     pub fn go_to(&self, device: HipDevice) -> Result<(), Status> {
         if device != self.current.get() {
             // SAFETY: HIP checks the number.

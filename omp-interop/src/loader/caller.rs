@@ -70,10 +70,20 @@ pub fn is_in_callback() -> bool {
 /// Whether this thread is in `dlopen` or `dlclose`, and so holds the loader's lock. At start-up
 /// the loader runs constructors too, but with no lock, and not called by libc.
 pub fn is_loading() -> bool {
+    unsafe extern "C" {
+        fn __cxa_finalize(module: *mut c_void);
+        fn _Unwind_FindEnclosingFunction(address: usize) -> usize;
+    }
+    // This runs a library's static destructors. Its caller has no unwind table, so the walk ends
+    // before it reaches the loader.
+    let finalize = __cxa_finalize as unsafe extern "C" fn(*mut c_void) as usize;
     let mut passed_loader = false;
     let found = find_in_stack(|address| {
         passed_loader |= is_in("ld-", address);
-        (passed_loader && (is_in("libc.", address) || is_in("libc-", address))).then_some(())
+        // SAFETY: it only looks the address up.
+        let is_unloading = || unsafe { _Unwind_FindEnclosingFunction(address) } == finalize;
+        let is_libc = is_in("libc.", address) || is_in("libc-", address);
+        (is_libc && (passed_loader || is_unloading())).then_some(())
     });
     found.is_some()
 }

@@ -86,9 +86,11 @@ impl<'a> Module<'a> {
         module
     }
 
-    /// Whether the file's name, without its folder, starts with `prefix`.
+    /// Whether its name starts with `prefix`. The soname counts before the file's name, because
+    /// libomp is also loaded through links called `libiomp5.so` and `libgomp.so`.
     pub fn is_named(&self, prefix: &str) -> bool {
-        let mut parts = self.path.to_bytes().rsplit(|&byte| byte == b'/');
+        let name = self.soname().unwrap_or(self.path);
+        let mut parts = name.to_bytes().rsplit(|&byte| byte == b'/');
         parts
             .next()
             .is_some_and(|name| name.starts_with(prefix.as_bytes()))

@@ -109,6 +109,20 @@ mod tests {
     }
 
     #[test]
+    fn a_library_that_is_opened_through_a_link_keeps_its_name() {
+        let libc = find_map(|module| module.is_named("libc.").then(|| module.path.to_owned()));
+        let libc = std::path::PathBuf::from(libc.unwrap().into_string().unwrap());
+        let link = std::env::temp_dir().join(format!("libalias-{}.so", std::process::id()));
+        std::os::unix::fs::symlink(libc.with_file_name("libresolv.so.2"), &link).unwrap();
+        let path = CString::new(link.to_str().unwrap()).unwrap();
+        // SAFETY: the path is a string, and the library is a part of glibc.
+        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) };
+        std::fs::remove_file(link).unwrap();
+        assert!(!handle.is_null());
+        assert!(is_loaded("libresolv.") && !is_loaded("libalias"));
+    }
+
+    #[test]
     fn a_version_selects_its_own_definition() {
         let (name, old) = (c"realpath", c"GLIBC_2.2.5");
         // SAFETY: the names are strings.

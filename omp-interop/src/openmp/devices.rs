@@ -5,7 +5,9 @@ use crate::blocks::REGISTRY;
 use crate::ids::{Address, Gpu, OmpDevice, Place, Runtime};
 use crate::process;
 use crate::rocr::topology;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const UNKNOWN: i32 = 0;
 /// The host, or a device that is not ROCr's.
@@ -29,22 +31,26 @@ pub(super) fn meet(runtime: Runtime, device: OmpDevice, address: Address) {
     if let Some(slot) = slot(runtime, device).filter(|_| !process::is_forked()) {
         let gpu = match REGISTRY.find(address).map(|block| block.place) {
             Some(Place::Gpu(gpu)) => i32::from(gpu.0) + 1,
-            // ROCr shows libgomp the VRAM of the first GPU only, so it serves the others from
-            // host memory. It numbers them in ROCr's order.
-            Some(Place::Host) if runtime == Runtime::Gcc => device.0 + 1,
+            // Through 6.4, ROCr shows libgomp the VRAM of the first GPU only, so it serves the
+            // others from host memory.
+            Some(Place::Host) if numbers_as_rocr(runtime) => device.0 + 1,
             _ => NO_GPU,
         };
         slot.store(gpu, Relaxed);
     }
 }
 
+/// libgomp lists ROCr's GPUs in order, but leaves out those whose architecture it does not know.
+fn numbers_as_rocr(runtime: Runtime) -> bool {
+    runtime == Runtime::Gcc && ffi::device_count(runtime) as usize == topology::get().gpus.len()
+}
+
 /// The GPU that is this device; `None` for the host and for a number that is no device. A device
 /// on which the program has not called `omp_target_alloc` may be started, by a one-byte allocation.
 pub fn gpu_of(runtime: Runtime, device: OmpDevice) -> Option<Gpu> {
-    let count = || ffi::device_count(runtime);
-    if !has_met(runtime, device) && device.0 < count() {
-        // libgomp lists ROCr's GPUs in order. A device that OpenMP has started is lost to OpenACC.
-        if runtime == Runtime::Gcc && count() as usize == topology::get().gpus.len() {
+    if !has_met(runtime, device) && device.0 < ffi::device_count(runtime) {
+        // A device that OpenMP has started is lost to OpenACC.
+        if numbers_as_rocr(runtime) {
             return Some(Gpu(device.0 as u16));
         }
         let byte = ffi::target_alloc(runtime, 1, device);
@@ -58,8 +64,7 @@ pub fn gpu_of(runtime: Runtime, device: OmpDevice) -> Option<Gpu> {
     (number > 0).then(|| Gpu((number - 1) as u16))
 }
 
-/// The device number that goes with memory in `place`. Pinned host memory is allocated through
-/// a device, and any that has started will free it.
+/// The device number that goes with memory in `place`; for the host, any that has started.
 pub fn number_of(runtime: Runtime, place: Place) -> Option<OmpDevice> {
     let Place::Gpu(gpu) = place else {
         let is_gpu =
@@ -72,4 +77,10 @@ pub fn number_of(runtime: Runtime, place: Place) -> Option<OmpDevice> {
     let count = ffi::device_count(runtime);
     let mut numbers = (guess..count).chain(0..guess.min(count)).map(OmpDevice);
     numbers.find(|&device| gpu_of(runtime, device) == Some(gpu))
+}
+
+/// The blocks of `llvm_omp_target_alloc_host`, each with the only device that can free it.
+pub(super) fn pinned() -> MutexGuard<'static, BTreeMap<Address, OmpDevice>> {
+    static PINNED: Mutex<BTreeMap<Address, OmpDevice>> = Mutex::new(BTreeMap::new());
+    PINNED.lock().unwrap_or_else(PoisonError::into_inner)
 }

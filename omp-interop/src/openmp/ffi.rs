@@ -1,6 +1,6 @@
 //! The routines of each OpenMP runtime that the shim calls, passing by the wrappers.
 
-use super::Routine;
+use super::{Routine, images};
 use crate::ids::{Address, OmpDevice, Runtime};
 use crate::loader::{GOMP, LLVM_OFFLOAD, Real, Search};
 use std::ffi::{CStr, c_int};
@@ -16,27 +16,31 @@ impl Both {
         ])
     }
 
-    fn of(&self, runtime: Runtime) -> &Real {
-        &self.0[runtime as usize]
+    /// `None` too while the runtime must not be called.
+    ///
+    /// # Safety
+    /// `F` is the routine's pointer type.
+    unsafe fn get<F: Copy>(&self, runtime: Runtime) -> Option<F> {
+        if runtime == Runtime::Llvm && !images::any() {
+            return None;
+        }
+        // SAFETY: the caller names the type.
+        unsafe { self.0[runtime as usize].get() }
     }
 }
 
-/// These start the runtime, which must be one of [`super::runtimes`].
+/// This starts the runtime, as the others do.
 pub fn device_count(runtime: Runtime) -> c_int {
     static COUNT: Both = Both::new(c"omp_get_num_devices");
     // SAFETY: this is the routine's type.
-    unsafe { COUNT.of(runtime).get::<extern "C" fn() -> c_int>() }.map_or(0, |count| count())
+    unsafe { COUNT.get::<extern "C" fn() -> c_int>(runtime) }.map_or(0, |count| count())
 }
 
 /// Null where it fails.
 pub fn target_alloc(runtime: Runtime, size: usize, device: OmpDevice) -> Address {
     static ALLOC: Both = Both::new(c"omp_target_alloc");
     // SAFETY: this is the routine's type.
-    let alloc = unsafe {
-        ALLOC
-            .of(runtime)
-            .get::<extern "C" fn(usize, OmpDevice) -> Address>()
-    };
+    let alloc = unsafe { ALLOC.get::<extern "C" fn(usize, OmpDevice) -> Address>(runtime) };
     alloc.map_or(Address::NULL, |alloc| alloc(size, device))
 }
 
@@ -44,11 +48,7 @@ pub fn target_alloc(runtime: Runtime, size: usize, device: OmpDevice) -> Address
 pub fn mapped_pointer(runtime: Runtime, host: Address, device: OmpDevice) -> Address {
     static MAPPED: Both = Both::new(c"omp_get_mapped_ptr");
     // SAFETY: this is the routine's type.
-    let mapped = unsafe {
-        MAPPED
-            .of(runtime)
-            .get::<extern "C" fn(Address, OmpDevice) -> Address>()
-    };
+    let mapped = unsafe { MAPPED.get::<extern "C" fn(Address, OmpDevice) -> Address>(runtime) };
     mapped.map_or(Address::NULL, |mapped| mapped(host, device))
 }
 
@@ -98,8 +98,8 @@ pub unsafe fn free(
     ];
     // SAFETY: this is the type of each, and the caller vouches for the arguments.
     unsafe {
-        let free = FREE[routine as usize - 1].of(runtime);
-        let free = free.get::<unsafe extern "C" fn(Address, OmpDevice)>();
+        let free = &FREE[routine as usize - 1];
+        let free = free.get::<unsafe extern "C" fn(Address, OmpDevice)>(runtime);
         free.map(|free| free(address, device)).is_some()
     }
 }

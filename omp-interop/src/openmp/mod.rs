@@ -2,14 +2,13 @@
 
 pub mod devices;
 pub mod ffi;
+pub mod images;
 
 use crate::blocks::{Block, REGISTRY};
 use crate::diag::guarded;
 use crate::ids::{Address, OmpDevice, Runtime};
-use crate::rocr::tools_lib;
 use crate::settings::{self, Adopt};
 use crate::{adopt, loader, process, status, watch};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A pair of routines through which a program allocates and frees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +70,9 @@ pub fn allocated(
 ) {
     if !process::is_forked() {
         REGISTRY.set_loan(address, routine as u8);
+        if let (Routine::LlvmHost, Some(device)) = (routine, device) {
+            out_of_line(|| devices::pinned().insert(address, device));
+        }
     }
     let is_new =
         |device: &OmpDevice| routine == Routine::Target && !devices::has_met(runtime, *device);
@@ -105,6 +107,9 @@ pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) ->
     }
     if !process::is_forked() {
         REGISTRY.set_loan(address, 0);
+        if routine == Routine::LlvmHost {
+            out_of_line(|| devices::pinned().remove(&address));
+        }
     }
     true
 }
@@ -114,7 +119,8 @@ pub fn free_as_program(block: &Block) -> bool {
     let Some(routine) = Routine::of(block) else {
         return false;
     };
-    let Some(device) = devices::number_of(block.runtime, block.place) else {
+    let pinned_on = devices::pinned().get(&block.base).copied();
+    let Some(device) = pinned_on.or_else(|| devices::number_of(block.runtime, block.place)) else {
         return false;
     };
     let given = Some(device).filter(|_| routine != Routine::OpenAcc);
@@ -123,30 +129,9 @@ pub fn free_as_program(block: &Block) -> bool {
         && unsafe { ffi::free(block.runtime, routine, block.base, device) }
 }
 
-static HAS_LLVM_IMAGE: AtomicBool = AtomicBool::new(false);
-
-/// Around `__tgt_register_lib`, in which LLVM starts ROCr: maybe before the shim's constructor.
-pub fn register_image(real: impl FnOnce()) {
-    let is_on = || settings::get().adopt != Adopt::Off;
-    let announcement = guarded(|| is_on().then(tools_lib::announce));
-    real();
-    HAS_LLVM_IMAGE.store(true, Relaxed);
-    guarded(|| {
-        drop(announcement);
-        status::audit();
-    });
-}
-
-/// The runtimes whose routines may be called. LLVM 19's crash while no image is registered.
+/// The runtimes whose routines may be called.
 pub fn runtimes() -> impl Iterator<Item = Runtime> {
-    let llvm = HAS_LLVM_IMAGE.load(Relaxed).then_some(Runtime::Llvm);
+    let llvm = images::any().then_some(Runtime::Llvm);
     llvm.into_iter()
         .chain(loader::is_loaded(loader::GOMP).then_some(Runtime::Gcc))
-}
-
-/// For when `__tgt_register_lib` was passed by, and ROCr shows that LLVM has an image.
-pub fn note_image(runtime: Runtime) {
-    if runtime == Runtime::Llvm {
-        HAS_LLVM_IMAGE.store(true, Relaxed);
-    }
 }

@@ -5,10 +5,11 @@ use super::ffi::{Handle, SUCCESS, Status};
 use super::table::{DESTROY, FREEZE};
 use super::{hooks, topology};
 use crate::blocks::{Block, Event, Life, REGISTRY, Source};
-use crate::diag::guarded;
+use crate::diag::{contain, guarded};
 use crate::ids::{Place, Runtime};
 use crate::loader::caller::{self, Caller};
-use crate::{openmp, process, status};
+use crate::openmp::images;
+use crate::{process, status};
 use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -32,7 +33,9 @@ pub unsafe extern "C" fn freeze(
         guarded(|| {
             if let Caller::OpenMp(runtime) = caller::identify(return_address) {
                 see_variables(executable, runtime);
-                openmp::note_image(runtime);
+                if runtime == Runtime::Llvm {
+                    images::note_on_device(true);
+                }
                 status::audit();
             }
         });
@@ -56,7 +59,10 @@ fn see_variables(executable: Handle, runtime: Runtime) {
     }
 }
 
-pub unsafe extern "C" fn destroy(executable: Handle, _return_address: usize) -> Status {
+pub unsafe extern "C" fn destroy(executable: Handle, return_address: usize) -> Status {
+    if contain(|| caller::identify(return_address)) == Some(Caller::OpenMp(Runtime::Llvm)) {
+        images::note_on_device(false);
+    }
     caller::forget();
     if !process::is_forked() && guarded(|| free_variables(executable)) == Some(true) {
         return SUCCESS;

@@ -35,7 +35,7 @@ pub unsafe fn on_load(table: *mut c_void) {
     let settings = settings::get();
     watch::start();
     reveal_wrappers();
-    // ROCr offers it twice to a library that is both preloaded and named in `HSA_TOOLS_LIB`.
+    // It can come twice to a library that is both preloaded and named in `HSA_TOOLS_LIB`.
     if settings.adopt == Adopt::Off || TABLE.load(Acquire) == HOOKED {
         return;
     }

@@ -203,13 +203,15 @@ CASE(frees_through_the_runtime_that_allocated) {
 
 #ifdef __clang__
 //@ compilers: clang
+//@ gpus: 2
 CASE(describes_and_frees_openmp_host_memory) {
-    for (auto allocate : {llvm_omp_target_alloc_host, llvm_omp_target_alloc_shared}) {
-        void *block = allocate(large, 0);
-        check_block(block, large, OMPHIP_OWNER_OPENMP, OMPHIP_KIND_PINNED);
-        omphip::free(block);
-        check_unowned(block);
-    }
+    for (auto allocate : {llvm_omp_target_alloc_host, llvm_omp_target_alloc_shared})
+        for (int device = 0; device < omp_get_num_devices(); device++) {
+            void *block = allocate(large, device);
+            check_block(block, large, OMPHIP_OWNER_OPENMP, OMPHIP_KIND_PINNED);
+            omphip::free(block);
+            check_unowned(block);
+        }
 }
 #endif
 
@@ -286,6 +288,18 @@ CASE(translates_device_numbers) {
     CHECK_EQ(omphip::query_pointer(native).openmp_device, 0);
     CHECK_HIP(hipGetDevice(&device));
     CHECK_EQ(device, 1);
+}
+
+// libgomp leaves out the first GPU, and ROCr gives it host memory for the second.
+//@ only: gcc hip6.4
+//@ gpus: 2
+//@ needs: simulator
+//@ env: HSA_OVERRIDE_GFX_VERSION_1=10.1.0
+CASE(guesses_no_number_when_libgomp_skips_a_gpu) {
+    int device = 77;
+    CHECK_EQ(omp_get_num_devices(), 1);
+    CHECK_EQ(omphip_get_hip_device(0, &device), OMPHIP_STATUS_NO_DEVICE);
+    CHECK_EQ(device, 77);
 }
 
 //@ only: hip6.4

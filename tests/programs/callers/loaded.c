@@ -72,3 +72,21 @@ CASE(hip_opened_after_the_allocation) {
     owner.release(older);
     owner.release(newer);
 }
+
+/* LLVM's runtime ends with its last image, and crashes if it is then asked anything. */
+//@ compilers: clang
+//@ only: hip>=5.7
+//@ without-shim[clang hip6.4]: passes
+CASE(symbol_call_after_the_offload_library_has_gone) {
+    static int plain;
+    void *address = NULL;
+    open_library(SONAME(HIP_VERSION_MAJOR), RTLD_GLOBAL);
+    void *library = open_library(getenv("LIBRARY_owner"), RTLD_LOCAL);
+    __typeof__(&owner_allocate) allocate = symbol(library, "owner_allocate");
+    __typeof__(&owner_free) release = symbol(library, "owner_free");
+    release(allocate(SIZE));
+    __typeof__(&hipGetSymbolAddress) look_up = symbol(RTLD_DEFAULT, "hipGetSymbolAddress");
+    CHECK_EQ(look_up(&address, &plain), hipErrorInvalidSymbol);
+    CHECK_EQ(dlclose(library), 0);
+    CHECK_EQ(look_up(&address, &plain), hipErrorInvalidSymbol);
+}

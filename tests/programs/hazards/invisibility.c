@@ -52,6 +52,18 @@ CASE(first_use_leaves_the_last_error_as_hip_would) {
     buffer_free(&native);
 }
 
+#if HIP_AT_LEAST(7, 0)
+//@ origins: target_alloc
+//@ only: hip>=7
+CASE(a_fill_is_the_last_call_beside_a_pending_error) {
+    struct buffer buffer = new_buffer(UNCACHED);
+    make_mistake(NO_SUCH_DEVICE);
+    CHECK_HIP(hipMemset(buffer.data, 1, TOUCHED));
+    CHECK_STATUS(hipExtGetLastError(), hipSuccess);
+    buffer_free(&buffer);
+}
+#endif
+
 //@ variant: lazy
 //@ variant: eager OMPHIP_ADOPT=eager
 CASE(openmp_calls_keep_the_last_error) {

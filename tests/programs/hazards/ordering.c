@@ -200,6 +200,74 @@ CASE(calls_on_another_gpus_memory_are_complete_on_return) {
     buffer_free(&source);
 }
 
+static void copy_with_held_stream(const struct buffer *to, hipStream_t stream, void (*between)(void)) {
+    unsigned char *pinned = NULL;
+    CHECK_HIP(hipHostMalloc((void **)&pinned, TOUCHED, 0));
+    memset(pinned, NEW, TOUCHED);
+    hold_stream(stream);
+    between();
+    release_when_waited_for();
+    CHECK_HIP(hipMemcpyWithStream(to->data, pinned, TOUCHED, hipMemcpyHostToDevice, stream));
+    check_holds(to, NEW);
+}
+
+static void make_device_0_current(void) { CHECK_HIP(hipSetDevice(0)); }
+
+//@ origins: target_alloc
+//@ gpus: 2
+//@ only: clang
+CASE(a_copy_on_another_devices_stream_is_complete_on_return) {
+    struct buffer buffer = holding(OLD, selected_origin(), 1);
+    CHECK_HIP(hipSetDevice(1));
+    copy_with_held_stream(&buffer, new_stream(), make_device_0_current);
+    end_hold();
+    buffer_free(&buffer);
+}
+
+static hipStream_t capturing;
+
+static void begin_capture(void) {
+    CHECK_HIP(hipStreamBeginCapture(capturing, hipStreamCaptureModeThreadLocal));
+}
+
+/* Later versions refuse the copy on any memory. */
+//@ origins: target_alloc
+//@ only: clang hip<6
+CASE(a_copy_beside_a_capture_is_complete_on_return) {
+    struct buffer buffer = holding(OLD, selected_origin(), 0);
+    hipGraph_t graph;
+    capturing = new_stream();
+    copy_with_held_stream(&buffer, new_stream(), begin_capture);
+    CHECK_HIP(hipStreamEndCapture(capturing, &graph));
+    end_hold();
+    buffer_free(&buffer);
+}
+
+#ifdef __clang__
+void *llvm_omp_target_alloc_host(size_t size, int device);
+void llvm_omp_target_free_host(void *block, int device);
+
+//@ gpus: 2
+//@ bars: large
+//@ only: clang hip>=5.7
+CASE(a_peer_copy_from_openmps_pinned_memory_is_complete_on_return) {
+    struct buffer target = holding(OLD, ORIGIN_HIP_MALLOC, 1);
+    void *pinned = llvm_omp_target_alloc_host(TOUCHED, 0);
+    memset(pinned, NEW, TOUCHED);
+    CHECK_HIP(hipSetDevice(1));
+    hold_stream(NULL);
+    CHECK_HIP(hipSetDevice(0));
+    release_when_waited_for();
+    CHECK_HIP(hipMemcpyPeer(target.data, 1, pinned, 0, TOUCHED));
+    memset(pinned, OLD, TOUCHED);
+    CHECK_HIP(hipSetDevice(1));
+    end_hold();
+    check_holds(&target, NEW);
+    llvm_omp_target_free_host(pinned, 0);
+    buffer_free(&target);
+}
+#endif
+
 /* A call that waited here would never return. */
 //@ only: clang hip>=5.7
 //@ env: OMPHIP_ASYNC=block

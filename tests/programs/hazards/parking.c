@@ -60,6 +60,28 @@ CASE(a_free_above_the_limit_waits_for_queued_work) {
     buffer_free(&copy);
 }
 
+static void ask_openmp(hipStream_t stream, hipError_t status, void *answer) {
+    (void)stream, (void)status;
+    *(int *)answer = omp_target_is_present(answer, 0);
+}
+
+/* libgomp frees under a lock that the question takes too. */
+//@ origins: target_alloc map
+CASE(a_free_above_the_limit_lets_queued_work_call_openmp) {
+    warm_up(0);
+    const hipStream_t stream = new_stream();
+    struct buffer buffer = new_buffer(2 * DEFAULT_LIMIT);
+    use(&buffer, 7);
+    int answer = -1;
+    hold_stream(stream);
+    CHECK_HIP(hipStreamAddCallback(stream, ask_openmp, &answer, 0));
+    release_when_waited_for();
+    buffer_free(&buffer);
+    CHECK(!is_held());
+    end_hold();
+    CHECK_EQ(answer, 0);
+}
+
 //@ origins: target_alloc
 //@ only: clang|target_alloc
 CASE(free_memory_is_counted_truly) {

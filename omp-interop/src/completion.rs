@@ -1,0 +1,66 @@
+//! The wait that makes a fill or copy on OpenMP's memory complete when its call returns.
+
+use crate::blocks::REGISTRY;
+use crate::hip::params::PointerAttributes;
+use crate::hip::{self, MemoryType, Status, Stream, Visit, devices, ffi};
+use crate::ids::{Address, HipDevice, Place};
+
+/// The operands of one call.
+#[derive(Default)]
+pub struct Touched {
+    pub operands: usize,
+    pub adopted: usize,
+    /// The two ends of a copy.
+    pub ends: [Address; 2],
+}
+
+/// Waits for the work that a call has just queued, and gives the call's result.
+pub fn wait(stream: Stream, touched: &Touched) -> Status {
+    let waited = Visit::begin().and_then(|mut visit| {
+        wait_everywhere(&visit, stream, touched).inspect_err(|&error| visit.fail_with(error))
+    });
+    // HIP 7 keeps the last call's result beside the last error, for `hipExtGetLastError`.
+    if waited.is_ok() && hip::version().is_some_and(|version| !version.success_clears_last_error())
+    {
+        ffi::conclude(Status::SUCCESS);
+    }
+    waited.into()
+}
+
+fn wait_everywhere(visit: &Visit, stream: Stream, touched: &Touched) -> Result<(), Status> {
+    // A captured call has queued nothing.
+    if stream.is_capturing() {
+        return Ok(());
+    }
+    // SAFETY: HIP has just accepted the stream.
+    unsafe { stream.wait(visit) }?;
+    if touched.operands < 2 {
+        return Ok(());
+    }
+    // HIP moves a copy on another GPU's memory to that GPU's null stream.
+    let places = (touched.ends).map(|end| REGISTRY.find(end).map(|block| block.place));
+    for (end, place) in touched.ends.into_iter().zip(places) {
+        let device = match place {
+            Some(Place::Gpu(gpu)) => devices::known(gpu),
+            None if places.contains(&Some(Place::Host)) => device_holding(end),
+            _ => None,
+        };
+        if let Some(device) = device.filter(|&device| device != visit.home()) {
+            visit.go_to(device)?;
+            // SAFETY: the null stream is always valid.
+            unsafe { Stream::NULL.wait(visit) }?;
+        }
+    }
+    Ok(())
+}
+
+/// For memory that is not OpenMP's.
+fn device_holding(address: Address) -> Option<HipDevice> {
+    let mut attributes = PointerAttributes::default();
+    // SAFETY: the result has a place.
+    unsafe { ffi::hipPointerGetAttributes(&raw mut attributes, address) }
+        .ok()
+        .ok()?;
+    let is_vram = hip::version()?.memory_type(attributes.memory_type) == MemoryType::Device;
+    is_vram.then_some(attributes.device)
+}

@@ -1,6 +1,7 @@
 """Install conda-forge's glibc 2.28 (that of RHEL 8), and a libgcc built for it, into a folder."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -18,3 +19,5 @@ async def install(folder: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[1]))
+    # rattler's threads outlive the work, and sometimes abort an interpreter that is shutting down.
+    os._exit(0)

@@ -1,6 +1,6 @@
 //! What happens around a wrapped HIP call.
 
-use crate::blocks::{self, Mark};
+use crate::blocks;
 use crate::completion::{self, Touched};
 use crate::diag::{contain, guarded};
 use crate::hip::{self, Kind, Status, Stream};
@@ -130,9 +130,8 @@ impl Wrapped {
         I: IntoIterator<Item = Operand>,
     {
         let direct = self.direct.load(Relaxed);
-        let needs_nothing =
-            |mark| mark != Mark::Unadopted && !matches!(timing, Timing::Blocking(_));
-        let is_settled = |operand: Operand| blocks::is_settled(operand.address, needs_nothing);
+        let waits = matches!(timing, Timing::Blocking(_));
+        let is_settled = |operand: Operand| blocks::is_settled(operand.address, waits);
         (direct != 0 && operands().into_iter().all(is_settled)).then_some(direct)
     }
 

@@ -53,6 +53,8 @@ fn assert_agrees(map: &AddressMap<ROOT>, all: &[Extent], present: impl Fn(usize)
                 .position(|extent| extent.bytes.contains(&address));
             let found = map.get(Address(address)).map(|leaf| leaf.id() as usize);
             assert_eq!(found, holder.filter(|&id| present(id)), "at {address:#x}");
+            let is_unadopted = map.get(Address(address)).map(Leaf::mark) == Some(Mark::Unadopted);
+            assert!(map.may_be_unadopted(Address(address)) || !is_unadopted);
         }
     }
 }
@@ -63,6 +65,22 @@ const EVENTS: [Event; 9] = {
         Claim, HandOver, Recorded, Failed, OmpFree, Reuse, Release, HipFree, Reset,
     ]
 };
+
+#[test]
+fn a_page_among_unadopted_ones_is_settled_by_its_hint() {
+    let map = empty_map();
+    let page = |number: usize| Extent {
+        bytes: number * 4096..number * 4096 + 256,
+        owns_pages: true,
+    };
+    for number in 16..32 {
+        map.set(&page(number), Some(Leaf::new(0, Mark::Unadopted)));
+    }
+    map.set(&page(20), Some(Leaf::new(0, Mark::Adopted)));
+    map.set(&page(31), None);
+    let settled = (15..33).filter(|number| !map.may_be_unadopted(Address(number * 4096)));
+    assert_eq!(settled.collect::<Vec<_>>(), [15, 20, 31, 32]);
+}
 
 proptest! {
     #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
@@ -77,7 +95,8 @@ proptest! {
             }
             assert_agrees(&map, &all, |_| true);
             let stays = |id| removed >> id & 1 == 0;
-            for (id, extent) in all.iter().enumerate() {
+            // Some are left unadopted, beside neighbours that change.
+            for (id, extent) in all.iter().enumerate().filter(|&(id, _)| !stays(id) || id % 3 != 0) {
                 map.set(extent, stays(id).then(|| Leaf::new(id as u32, Mark::Adopted)));
             }
             assert_agrees(&map, &all, stays);

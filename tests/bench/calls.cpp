@@ -107,7 +107,7 @@ void fills(const Blocks &blocks, unsigned threads) {
         meet();
         return took;
     };
-    compare("fill enqueue", blocks, threads, 150, 24, turn);
+    compare("fill enqueue", blocks, threads, 1000, 24, turn);
     for (hipStream_t stream : streams)
         CHECK_HIP(hipStreamDestroy(stream));
 }

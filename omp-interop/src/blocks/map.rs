@@ -14,6 +14,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const SHIFTS: [u32; 6] = [30, 21, 16, 12, 6, 0];
 const PAGE: usize = 4096;
 
+/// A slot of this level spans 16 pages. Above the address of its node it has a bit for each, which
+/// is clear only if the page holds no unadopted block. Most look-ups end there, and so never touch
+/// the next level, which is too large to stay in a cache.
+const HINT_LEVEL: usize = 2;
+const HINT_SHIFT: u32 = 48;
+
 /// The root that covers the 47 bits in which ROCr allocates.
 pub const ROOT_SLOTS: usize = 1 << (47 - SHIFTS[0]);
 
@@ -83,22 +89,47 @@ pub struct Extent {
 
 pub struct AddressMap<const ROOT: usize> {
     root: [AtomicU64; ROOT],
+    /// The addresses at which the unused nodes of the latest batch start and end.
+    spare: [AtomicU64; 2],
 }
 
 impl<const ROOT: usize> Default for AddressMap<ROOT> {
     fn default() -> Self {
         let root = std::array::from_fn(|_| AtomicU64::new(0));
-        Self { root }
+        let spare = std::array::from_fn(|_| AtomicU64::new(0));
+        Self { root, spare }
     }
 }
 
 impl<const ROOT: usize> AddressMap<ROOT> {
     /// The first address that the map cannot hold.
     pub const END: usize = ROOT << SHIFTS[0];
+    /// 32 KiB of nodes in a map of full size.
+    const BATCH: usize = ROOT.div_ceil(1024);
 
     #[inline]
     pub fn get(&self, address: Address) -> Option<Leaf> {
         self.walk(address).map(|(_, leaf)| leaf)
+    }
+
+    /// Never false for an unadopted block, and seldom true for anything else: only on a page
+    /// that holds variables, or behind the end of an unadopted block in its last page.
+    #[inline(always)]
+    pub fn may_be_unadopted(&self, address: Address) -> bool {
+        let Some(slot) = self.root.get(address.0 >> SHIFTS[0]) else {
+            return false;
+        };
+        let mut word = slot.load(Acquire);
+        for level in [1, HINT_LEVEL] {
+            if Self::is_node(word) {
+                word = Self::slot(word, level, address).load(Acquire);
+            }
+        }
+        if word & Leaf::TAG != 0 {
+            Leaf(word).mark() == Mark::Unadopted
+        } else {
+            word & hints(address.0, address.0) != 0
+        }
     }
 
     /// Keeps three bits with a block, for the routine through which the program holds it.
@@ -117,9 +148,9 @@ impl<const ROOT: usize> AddressMap<ROOT> {
     pub fn set(&self, extent: &Extent, leaf: Option<Leaf>) {
         const { assert!(ROOT.is_power_of_two()) };
         let Range { start, end } = extent.bytes;
-        // Straight down to the node in which the block's ends part.
+        // Straight down to the node in which the block's ends part, or to its hints.
         let (mut node, mut level) = (&self.root[..], 0);
-        while level + 1 < SHIFTS.len() && (start ^ (end - 1)) >> SHIFTS[level] == 0 {
+        while level < HINT_LEVEL && (start ^ (end - 1)) >> SHIFTS[level] == 0 {
             let word = node[start >> SHIFTS[level] & (node.len() - 1)].load(Relaxed);
             if !Self::is_node(word) {
                 break;
@@ -132,7 +163,7 @@ impl<const ROOT: usize> AddressMap<ROOT> {
             base: start,
             owns_pages: extent.owns_pages,
         };
-        Self::set_in(node, level, start..end, &writer);
+        self.set_in(node, level, start..end, &writer);
     }
 
     #[inline]
@@ -148,20 +179,25 @@ impl<const ROOT: usize> AddressMap<ROOT> {
             if word == 0 || level == SHIFTS.len() {
                 return None;
             }
-            slot = &Self::node(word, level)[(address.0 >> SHIFTS[level]) % slots_at(level)];
+            slot = Self::slot(word, level, address);
         }
+    }
+
+    #[inline(always)]
+    fn slot<'a>(node: u64, level: usize, address: Address) -> &'a AtomicU64 {
+        &Self::node(node, level)[(address.0 >> SHIFTS[level]) % slots_at(level)]
     }
 
     #[inline]
     fn node<'a>(word: u64, level: usize) -> &'a [AtomicU64] {
-        let first = std::ptr::with_exposed_provenance(word as usize);
+        let first = std::ptr::with_exposed_provenance((word % (1 << HINT_SHIFT)) as usize);
         // SAFETY: `set_in` stores a word that is neither zero nor a leaf only as the address of
         // a leaked node of this level, and with a release that the word's load acquired.
         unsafe { std::slice::from_raw_parts(first, slots_at(level)) }
     }
 
     /// Writes `bytes`, which lie within the span of `node`.
-    fn set_in(node: &[AtomicU64], level: usize, bytes: Range<usize>, writer: &Writer) {
+    fn set_in(&self, node: &[AtomicU64], level: usize, bytes: Range<usize>, writer: &Writer) {
         let (shift, Range { mut start, end }) = (SHIFTS[level], bytes);
         let span = 1 << shift;
         let index = |address: usize| address >> shift & (node.len() - 1);
@@ -189,25 +225,51 @@ impl<const ROOT: usize> AddressMap<ROOT> {
                 writer.write(slot, old, start, slack);
             } else {
                 if !Self::is_node(old) {
-                    old = Self::new_node(level + 1);
+                    old = self.new_node(level + 1);
                     slot.store(old, Release);
                 }
-                Self::set_in(Self::node(old, level + 1), level + 1, start..stop, writer);
+                self.set_in(Self::node(old, level + 1), level + 1, start..stop, writer);
+                if level == HINT_LEVEL {
+                    slot.store(writer.with_hints(old, hints(start, stop - 1)), Release);
+                }
             }
             start = stop;
         }
     }
 
+    #[inline]
     fn is_node(word: u64) -> bool {
         word != 0 && word & Leaf::TAG == 0
     }
 
+    /// The nodes with hints come in batches. Strewn among HIP's records, each would cost its
+    /// reader a miss in the TLB.
     #[cold]
-    fn new_node(level: usize) -> u64 {
-        let slots = (0..slots_at(level)).map(|_| AtomicU64::new(0));
-        let node: &[AtomicU64] = Box::leak(slots.collect());
-        node.as_ptr().expose_provenance() as u64
+    fn new_node(&self, level: usize) -> u64 {
+        let leak = |nodes: usize| {
+            let slots = (0..nodes * slots_at(level)).map(|_| AtomicU64::new(0));
+            let Range { start, end } = Box::<[_]>::leak(slots.collect()).as_ptr_range();
+            [start, end].map(|pointer| pointer.expose_provenance() as u64)
+        };
+        if level != HINT_LEVEL {
+            return leak(1)[0];
+        }
+        let [mut next, mut end] = self.spare.each_ref().map(|word| word.load(Relaxed));
+        if next == end {
+            [next, end] = leak(Self::BATCH);
+        }
+        let bytes = slots_at(level) * size_of::<AtomicU64>();
+        self.spare[0].store(next + bytes as u64, Relaxed);
+        self.spare[1].store(end, Relaxed);
+        next
     }
+}
+
+/// The bits for the pages from that of `first` to that of `last`, which share a slot.
+#[inline]
+fn hints(first: usize, last: usize) -> u64 {
+    let [first, last] = [first, last].map(|address| address / PAGE % slots_at(HINT_LEVEL + 1));
+    ((2 << last) - (1 << first)) << HINT_SHIFT
 }
 
 struct Writer {
@@ -218,6 +280,16 @@ struct Writer {
 }
 
 impl Writer {
+    fn with_hints(&self, word: u64, pages: u64) -> u64 {
+        if self.word != 0 && Leaf(self.word).mark() == Mark::Unadopted {
+            word | pages
+        } else if self.owns_pages && self.base.is_multiple_of(PAGE) {
+            word & !pages
+        } else {
+            word
+        }
+    }
+
     fn write(&self, slot: &AtomicU64, old: u64, start: usize, slack: usize) {
         let new = match self.word {
             0 => 0,

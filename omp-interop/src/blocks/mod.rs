@@ -16,7 +16,7 @@ pub use map::Mark;
 pub use registry::{Block, Source};
 
 use crate::ids::Address;
-use map::{Leaf, ROOT_SLOTS};
+use map::ROOT_SLOTS;
 use registry::{Index, Records, Registry};
 use sync::{Condvar, Mutex};
 
@@ -27,9 +27,15 @@ static INDEX: Index<ROOT_SLOTS> = unsafe { std::mem::zeroed() };
 pub static REGISTRY: Registry<ROOT_SLOTS> =
     Registry::new(&INDEX, Mutex::new(Records::new()), Condvar::new());
 
-/// The hot look-up, which is wait-free: whether `address` is not OpenMP's, or has a mark that
-/// `accept`s. It also says no while there are blocks so new that only [`REGISTRY`] can tell.
+/// The hot look-up, which is wait-free: whether a call on `address` has nothing to adopt, nor,
+/// if it `waits` on OpenMP's memory, any of that. It also says no where only [`REGISTRY`] can
+/// tell, as while there are very new blocks.
 #[inline(always)]
-pub fn is_settled(address: Address, accept: impl FnOnce(Mark) -> bool) -> bool {
-    INDEX.nursery.is_empty() && INDEX.map.get(address).map(Leaf::mark).is_none_or(accept)
+pub fn is_settled(address: Address, waits: bool) -> bool {
+    INDEX.nursery.is_empty()
+        && if waits {
+            INDEX.map.get(address).is_none()
+        } else {
+            !INDEX.map.may_be_unadopted(address)
+        }
 }

@@ -17,21 +17,23 @@ struct Series {
     const std::vector<void *> *blocks;
 };
 
-/* The three kinds of block alternate, so that none lies better than another in HIP's tree. */
+/* Each series has blocks of its own, so that none finds them warmer in the caches. The kinds
+   alternate, so that none lies better in HIP's tree. */
 struct Blocks {
-    std::vector<void *> native, adopted, unadopted;
+    std::vector<void *> native, adopted, foreign, unadopted;
 
     void grow_to(size_t count) {
         while (native.size() < count) {
             native.push_back(native_alloc(block_size));
             adopted.push_back(meet_hip(openmp_alloc(block_size)));
+            foreign.push_back(native_alloc(block_size));
             unadopted.push_back(openmp_alloc(block_size));
         }
     }
 
     std::vector<Series> series() const {
         std::vector<Series> all = {
-            {"native", false, &native}, {"omphip", true, &adopted}, {"foreign", true, &native}};
+            {"native", false, &native}, {"omphip", true, &adopted}, {"foreign", true, &foreign}};
         if (stock_hip_takes_openmp_memory())
             all.push_back({"stock", false, &unadopted});
         return all;

@@ -116,7 +116,8 @@ CASE(memory_per_block) {
         const double before = heap_bytes();
         for (size_t index = 0; index < count; ++index)
             openmp_alloc(size);
-        sample("heap for a block of " + size_name(size), "this run", (heap_bytes() - before) / count);
+        const std::string name = size_name(size) + (size > 1 << 20 ? " and a page" : "");
+        sample("heap for a block of " + name, "this run", (heap_bytes() - before) / count);
     }
 }
 

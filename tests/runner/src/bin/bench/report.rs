@@ -45,28 +45,25 @@ impl Report {
             .map(|column| column.heading);
         heading(title, &headings.collect::<Vec<_>>());
         for measure in samples.measures() {
+            let ratio_of = |series| samples.ratio(measure, series, base.series);
             let Some(base) = samples.median(measure, base.series) else {
                 continue;
             };
             let mut row = format!("| {measure} | {base:.0} ns |");
             for column in columns {
-                let Some(value) = samples.median(measure, column.series) else {
+                let Some(ratio) = ratio_of(column.series) else {
                     row.push_str(" |");
                     continue;
                 };
+                let value = ratio * base;
                 let met = column.target.is_none_or(|target| target(value, base));
                 let verdict = self.verdict(&format!("{measure} ({})", column.heading), met);
-                let _ = write!(
-                    row,
-                    " {:.2} × ({:+.0} ns){verdict} |",
-                    value / base,
-                    value - base
-                );
+                let _ = write!(row, " {ratio:.2} × ({:+.0} ns){verdict} |", value - base);
                 if column.series == "omphip" && column.target.is_some() {
                     self.points.push(Point {
                         measure: measure.into(),
-                        ratio: value / base,
-                        stock: samples.median(measure, "stock").map(|stock| stock / base),
+                        ratio,
+                        stock: ratio_of("stock"),
                     });
                 }
             }

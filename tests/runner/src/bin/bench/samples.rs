@@ -44,8 +44,22 @@ impl Samples {
     }
 
     pub fn median(&self, measure: &str, series: &str) -> Option<f64> {
-        let mut values = self.values.get(&(measure.into(), series.into()))?.clone();
-        values.sort_by(f64::total_cmp);
-        values.get(values.len() / 2).copied()
+        median(self.series(measure, series)?.iter().copied())
     }
+
+    /// The median of the rounds' own ratios, which the machine's drift between rounds leaves alone.
+    pub fn ratio(&self, measure: &str, series: &str, base: &str) -> Option<f64> {
+        let rounds = (self.series(measure, series)?.iter()).zip(self.series(measure, base)?);
+        median(rounds.map(|(value, base)| value / base))
+    }
+
+    fn series(&self, measure: &str, series: &str) -> Option<&Vec<f64>> {
+        self.values.get(&(measure.into(), series.into()))
+    }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
 }

@@ -10,7 +10,7 @@ use super::{Case, Ending};
 use crate::build::stem;
 use crate::directives::Resolved;
 use crate::point::{CONTROL, Point};
-use crate::{Build, Launch, Output, Result, Stop};
+use crate::{Bar, Build, Launch, Output, Result, Stop};
 
 /// The stack with the most compilers and libraries.
 const CHECKED_STACK: &str = "hip6.4";
@@ -145,13 +145,16 @@ impl Case {
         assignments
     }
 
-    /// Correct programs double as the checker's test for false findings, at no extra run.
+    /// Correct programs double as the checker's test for false findings, at no extra run. The
+    /// checker keeps calls off the hot path, so a case with both BARs is checked on one.
     fn is_under_checker(&self, point: &Point) -> bool {
         let directives = self.directives.at(point);
         let chosen = env::var("OMPHIP_TEST_CHECK").unwrap_or_else(|_| CHECKED_STACK.to_owned());
         let mut own_settings = directives.all("env").chain(directives.all("variant"));
+        let bars = directives.last_words("bars").unwrap_or_default();
+        let is_spared = point.bar == Bar::Large && bars.len() > 1;
         point.shim
-            && (chosen == "all" || chosen == point.stack.name)
+            && (chosen == "all" || chosen == point.stack.name && !is_spared)
             && directives.last("misuse").is_none()
             && !own_settings.any(|setting| setting.contains("OMPHIP_CHECK="))
     }

@@ -45,8 +45,12 @@ class ReleaseFromAnotherThread {
 struct Buffers {
     Buffer produced{Bytes(size, stale)}, consumed{size};
     Buffers() {
-        consume_nowait();
+        // After a `target nowait` outside any team, libgomp can hang at the end of later teams.
+#pragma omp parallel num_threads(1)
+        {
+            consume_nowait();
 #pragma omp taskwait
+        }
     }
 
     // The consumer as a deferred target region, which depends on the first produced byte.

@@ -199,13 +199,21 @@ fn check_column(measured: &Column) -> Result {
     let page = read(PAGE)?;
     let columns = parse(split(&page)?.1);
     let shown = columns.iter().find(|column| column[0] == measured[0]);
-    if shown == Some(measured) {
+    if shown.is_some_and(|shown| steady(shown) == steady(measured)) {
         return Ok(());
     }
     Err(Stop::failed(format!(
         "{PAGE} has drifted: run `{REGENERATE}`\nshown:    {:?}\nmeasured: {measured:?}",
         shown.unwrap_or(&Vec::new())
     )))
+}
+
+/// Each cell as its entries for the two BARs. Where ROCr's own thread makes a copy, it is a race
+/// whether that crashes before a check finds wrong data, so those two entries count as one.
+fn steady(column: &Column) -> Vec<[&str; 2]> {
+    let cells = (column.iter()).map(|cell| cell.split_once(" / ").unwrap_or((cell, cell)));
+    let blur = |entry| if entry == "crash" { "wrong" } else { entry };
+    cells.map(|cell| <[_; 2]>::from(cell).map(blur)).collect()
 }
 
 fn read(file: &str) -> Result<String> {

@@ -113,10 +113,11 @@ fn no_footprint(stack: &'static Stack) -> Result {
     for program in programs(stack)? {
         let launch = Launch::new(stack, program).arg("footprint").gpus(2);
         let control = launch.clone().env("OMPHIP_TEST_ORIGIN", "hip_malloc");
-        check_same(
-            launch.run()?.success()?,
-            control.without_shim().run()?.success()?,
-        )?;
+        let control = control.without_shim();
+        let compare = || check_same(launch.run()?.success()?, control.run()?.success()?);
+        // A runtime's short-lived thread is now and then still listed. One of the shim's would
+        // be there every time.
+        compare().or_else(|_| compare()).or_else(|_| compare())?;
     }
     Ok(())
 }

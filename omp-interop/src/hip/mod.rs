@@ -74,33 +74,10 @@ impl Stream {
     /// # Safety
     /// The stream exists.
     pub unsafe fn wait(self, visit: &Visit) -> Result<(), Status> {
-        // SAFETY: the caller vouches for the stream, and each event is alive while it is used.
-        unsafe {
-            if version().is_some_and(Version::waits_need_the_loader) {
-                return self.wait_by_event(visit, |event| ffi::hipEventSynchronize(event));
-            }
-            match ffi::hipStreamSynchronize(self) {
-                // HIP 5.7 refuses every wait while another stream captures, even in relaxed mode.
-                Status::CAPTURE_UNSUPPORTED => self.wait_by_event(visit, |event| {
-                    loop {
-                        match ffi::hipEventQuery(event) {
-                            Status::NOT_READY => std::thread::yield_now(),
-                            status => break status,
-                        }
-                    }
-                }),
-                status => status.ok(),
-            }
+        if version().is_some_and(|version| !version.must_wait_by_event()) {
+            // SAFETY: the caller vouches for the stream.
+            return unsafe { ffi::hipStreamSynchronize(self) }.ok();
         }
-    }
-
-    /// # Safety
-    /// The stream exists.
-    unsafe fn wait_by_event(
-        self,
-        visit: &Visit,
-        wait: impl Fn(Address) -> Status,
-    ) -> Result<(), Status> {
         const WITHOUT_TIMING: c_uint = 2;
         let (mut device, mut event) = (visit.current(), Address::NULL);
         // SAFETY: the caller vouches for the stream, and the event is this function's own.
@@ -112,7 +89,7 @@ impl Stream {
             visit.go_to(device)?;
             ffi::hipEventCreateWithFlags(&raw mut event, WITHOUT_TIMING).ok()?;
             let recorded = ffi::hipEventRecord(event, self).ok();
-            let waited = recorded.and_then(|()| wait(event).ok());
+            let waited = recorded.and_then(|()| wait_for_event(event).ok());
             ffi::hipEventDestroy(event);
             waited
         }
@@ -126,6 +103,24 @@ impl Stream {
             && self != Self::LEGACY
             && unsafe { ffi::hipStreamIsCapturing(self, &raw mut state) } == Status::SUCCESS
             && state != 0
+    }
+}
+
+/// # Safety
+/// The event exists.
+unsafe fn wait_for_event(event: Address) -> Status {
+    // SAFETY: the caller vouches for the event.
+    unsafe {
+        let mut status = ffi::hipEventSynchronize(event);
+        // HIP 5.7 refuses every wait while another stream captures, even in relaxed mode.
+        if status == Status::CAPTURE_UNSUPPORTED {
+            status = Status::NOT_READY;
+        }
+        while status == Status::NOT_READY {
+            std::thread::yield_now();
+            status = ffi::hipEventQuery(event);
+        }
+        status
     }
 }
 

@@ -37,6 +37,12 @@ impl Version {
         self.major == 6
     }
 
+    /// Whether `hipStreamSynchronize` is to be avoided: for that reason, or because in HIP 5.7 it
+    /// can return early while other threads use the stream.
+    pub fn must_wait_by_event(self) -> bool {
+        self.waits_need_the_loader() || self.major == 5 && !self.before_5_5
+    }
+
     /// HIP 5.2's `hipDeviceReset` drops its records and never frees their memory. That had
     /// changed by 5.7, in a release that the exports do not tell.
     pub fn reset_may_leak(self) -> bool {

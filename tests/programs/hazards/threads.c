@@ -38,6 +38,7 @@ static void *allocate_use_and_free(void *argument) {
 //@ origins: target_alloc
 //@ env: OMPHIP_PARK_LIMIT=100K
 //@ only: clang|target_alloc
+//@ skip[hip5.7 hip_malloc]: HIP 5.7's hipStreamSynchronize can return early while other threads use the stream
 CASE(sixteen_threads_work_on_two_gpus) { run_on_threads(allocate_use_and_free); }
 
 static struct buffer contested[24];

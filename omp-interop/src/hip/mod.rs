@@ -74,9 +74,15 @@ impl Stream {
     /// # Safety
     /// The stream exists.
     pub unsafe fn wait(self, visit: &Visit) -> Result<(), Status> {
-        if version().is_some_and(|version| !version.must_wait_by_event()) {
+        if !version().is_some_and(Version::waits_need_the_loader) {
+            // Even where an event must follow: only this makes HIP 5.7 let go of the memory that
+            // the work used, which a release needs.
             // SAFETY: the caller vouches for the stream.
-            return unsafe { ffi::hipStreamSynchronize(self) }.ok();
+            let status = unsafe { ffi::hipStreamSynchronize(self) };
+            let is_doubtful = matches!(status, Status::SUCCESS | Status::CAPTURE_UNSUPPORTED);
+            if !(is_doubtful && version().is_some_and(Version::stream_waits_can_end_early)) {
+                return status.ok();
+            }
         }
         const WITHOUT_TIMING: c_uint = 2;
         let (mut device, mut event) = (visit.current(), Address::NULL);

@@ -37,10 +37,9 @@ impl Version {
         self.major == 6
     }
 
-    /// Whether `hipStreamSynchronize` is to be avoided: for that reason, or because in HIP 5.7 it
-    /// can return early while other threads use the stream.
-    pub fn must_wait_by_event(self) -> bool {
-        self.waits_need_the_loader() || self.major == 5 && !self.before_5_5
+    /// HIP 5.7's `hipStreamSynchronize` can return early while other threads use the stream.
+    pub fn stream_waits_can_end_early(self) -> bool {
+        self.major == 5 && !self.before_5_5
     }
 
     /// HIP 5.2's `hipDeviceReset` drops its records and never frees their memory. That had

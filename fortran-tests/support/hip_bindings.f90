@@ -7,6 +7,13 @@ module hip_bindings
   integer(c_int), parameter :: blas_no_transpose = 111
 
   interface
+    integer(c_int) function hipMemsetAsync(to, byte, bytes, stream) bind(c, name="hipMemsetAsync")
+      import :: c_int, c_ptr, c_size_t
+      type(c_ptr), value :: to, stream
+      integer(c_int), value :: byte
+      integer(c_size_t), value :: bytes
+    end function
+
     integer(c_int) function hipMalloc(memory, bytes) bind(c, name='hipMalloc')
       import
       type(c_ptr), intent(out) :: memory

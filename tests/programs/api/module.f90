@@ -1,6 +1,6 @@
 ! The Fortran module: each binding, and arrays of several types and ranks.
 !@ compilers: gcc flang
-!@ source: /c-headers/omphip.f90
+!@ source: /c-headers/omphip.f90 /fortran-tests/support/hip_bindings.f90
 !@ flags[flang]: -mmlir -allow-assumed-rank
 !@ shim: link
 
@@ -9,19 +9,11 @@
 !@ case: streams
 program module_test
   use, intrinsic :: iso_c_binding
+  use hip_bindings, only: hipMemsetAsync
   use omp_lib
   use omphip
   implicit none
   character(16) :: name
-
-  interface
-    integer(c_int) function hipMemsetAsync(to, byte, bytes, stream) bind(c, name="hipMemsetAsync")
-      import :: c_int, c_ptr, c_size_t
-      type(c_ptr), value :: to, stream
-      integer(c_int), value :: byte
-      integer(c_size_t), value :: bytes
-    end function
-  end interface
 
   call get_command_argument(1, name)
   call on_the_device()

@@ -1,5 +1,5 @@
 ! A HIP stream fulfils the event of a Fortran task.
-!@ source: /c-headers/omphip.f90 ../hazards/hold.c
+!@ source: /c-headers/omphip.f90 /fortran-tests/support/hip_bindings.f90 ../hazards/hold.c
 !@ flags: -D_GNU_SOURCE
 !@ shim: link
 !@ needs: simulator
@@ -10,17 +10,12 @@
 !@ status[unordered]: 10
 program detach
   use, intrinsic :: iso_c_binding
+  use hip_bindings, only: hipMemsetAsync
   use omp_lib
   use omphip
   implicit none
 
   interface
-    integer(c_int) function hipMemsetAsync(to, byte, bytes, stream) bind(c, name="hipMemsetAsync")
-      import :: c_int, c_ptr, c_size_t
-      type(c_ptr), value :: to, stream
-      integer(c_int), value :: byte
-      integer(c_size_t), value :: bytes
-    end function
     subroutine hold_stream(stream) bind(c)
       import :: c_ptr
       type(c_ptr), value :: stream

@@ -1,7 +1,6 @@
 //! The wait that makes a fill or copy on OpenMP's memory complete when its call returns.
 
 use crate::blocks::REGISTRY;
-use crate::hip::params::PointerAttributes;
 use crate::hip::{self, MemoryType, Status, Stream, Visit, devices, ffi};
 use crate::ids::{Address, HipDevice, Place};
 
@@ -56,11 +55,7 @@ fn wait_everywhere(visit: &Visit, stream: Stream, touched: &Touched) -> Result<(
 
 /// For memory that is not OpenMP's.
 fn device_holding(address: Address) -> Option<HipDevice> {
-    let mut attributes = PointerAttributes::default();
-    // SAFETY: the result has a place.
-    unsafe { ffi::hipPointerGetAttributes(&raw mut attributes, address) }
-        .ok()
-        .ok()?;
+    let attributes = ffi::attributes(address)?;
     let is_vram = hip::version()?.memory_type(attributes.memory_type) == MemoryType::Device;
     is_vram.then_some(attributes.device)
 }

@@ -5,7 +5,7 @@ use super::types::{Kind, OMPHIP_FLAG_ADOPTED, OMPHIP_FLAG_FREEABLE, OMPHIP_NO_DE
 use super::types::{Owner, PointerInfo, Status};
 use super::{active_visit, devices, require_active};
 use crate::blocks::{Block, REGISTRY, Stage};
-use crate::hip::{self, MemoryType, Visit, params::PointerAttributes};
+use crate::hip::{self, MemoryType, Visit};
 use crate::ids::{Address, HipDevice, Place};
 use crate::loader::{Real, Search};
 use crate::openmp::{self, Routine};
@@ -76,17 +76,11 @@ impl Record {
         const ROCR_GRAPHICS: u32 = 3;
         const ROCR_IPC: u32 = 4;
         let (_visit, version) = (try_visit()?, hip::version()?);
-        let mut attributes = PointerAttributes::default();
+        let attributes = hip::ffi::attributes(address)?;
         let (mut base, mut size) = (Address::NULL, 0);
         // SAFETY: the results have places.
-        unsafe {
-            hip::ffi::hipPointerGetAttributes(&raw mut attributes, address)
-                .ok()
-                .ok()?;
-            hipMemGetAddressRange(&raw mut base, &raw mut size, address)
-                .ok()
-                .ok()?;
-        }
+        let status = unsafe { hipMemGetAddressRange(&raw mut base, &raw mut size, address) };
+        status.ok().ok()?;
         let kind = match version.memory_type(attributes.memory_type) {
             _ if size == usize::MAX => return None, // The arena, HIP's stand-in for no record.
             MemoryType::Unregistered => return None,

@@ -3,7 +3,7 @@
 
 use super::Forward;
 use crate::blocks::REGISTRY;
-use crate::hip::params::{Copy3D, End3D, PointerAttributes, Triple};
+use crate::hip::params::{Copy3D, End3D, Triple};
 use crate::hip::{self, MemoryType, Status, Stream, Visit, ffi};
 use crate::ids::Address;
 use std::collections::BTreeSet;
@@ -143,11 +143,8 @@ impl HostCopy {
 }
 
 fn memory_type(address: Address) -> MemoryType {
-    let mut attributes = PointerAttributes::default();
-    // SAFETY: the result has a place.
-    let status = unsafe { ffi::hipPointerGetAttributes(&raw mut attributes, address) };
-    match hip::version() {
-        Some(version) if status == Status::SUCCESS => version.memory_type(attributes.memory_type),
+    match ffi::attributes(address).zip(hip::version()) {
+        Some((attributes, version)) => version.memory_type(attributes.memory_type),
         // OpenMP's memory is unknown to HIP too when it could not be adopted.
         _ if REGISTRY.mark(address).is_some() => MemoryType::Device,
         _ => MemoryType::Unregistered,

@@ -19,7 +19,7 @@ crate::hip_functions! {
     pub fn hipGetLastError();
     pub fn hipHostMalloc(out: *mut Address, size: usize, flags: c_uint);
     pub fn hipPeekAtLastError();
-    pub fn hipPointerGetAttributes(out: *mut PointerAttributes, address: Address);
+    fn hipPointerGetAttributes(out: *mut PointerAttributes, address: Address);
     pub fn hipSetDevice(device: HipDevice);
     pub fn hipStreamGetDevice(stream: Stream, out: *mut HipDevice);
     pub fn hipStreamIsCapturing(stream: Stream, out: *mut c_int);
@@ -39,6 +39,14 @@ pub fn device_count() -> c_int {
     // SAFETY: the result has a place.
     unsafe { hipGetDeviceCount(&raw mut count) };
     count
+}
+
+/// `None` where HIP refuses the address, which also sets the last error.
+pub fn attributes(address: Address) -> Option<PointerAttributes> {
+    let mut attributes = PointerAttributes::default();
+    // SAFETY: the result has a place.
+    let status = unsafe { hipPointerGetAttributes(&raw mut attributes, address) };
+    (status == Status::SUCCESS).then_some(attributes)
 }
 
 pub fn peek_last_error() -> Status {

@@ -334,3 +334,23 @@ CASE(async_calls_wait_when_told_to_block) {
     buffer_free(&buffer);
     buffer_free(&source);
 }
+
+#ifdef hipStreamLegacy
+/* In an `_spt` function both handles name the thread's own stream. */
+//@ env: OMPHIP_ASYNC=block
+//@ only: clang hip>=6
+CASE(per_thread_calls_wait_for_the_stream_that_hip_uses) {
+    struct buffer buffer = new_buffer(UNCACHED);
+    const hipStream_t handles[] = {NULL, hipStreamLegacy};
+    for (int at = 0; at < 2; at++) {
+        store(&buffer, OLD);
+        hold_stream(hipStreamPerThread);
+        release_when_waited_for();
+        CHECK_HIP(hipMemsetAsync_spt(buffer.data, NEW, TOUCHED, handles[at]));
+        CHECK(!is_held());
+        check_holds(&buffer, NEW);
+        end_hold();
+    }
+    buffer_free(&buffer);
+}
+#endif

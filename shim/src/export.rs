@@ -2,19 +2,16 @@
 
 /// Exports `$function` as `$name@$version`, a version that `versions.map` lists. A program that
 /// was linked against the real library binds to it; `dlsym` and weak references do not.
+/// The name is an alias, so `$function` must be defined in the module that exports it.
 macro_rules! export {
     ($name:ident @ $version:literal = $function:path) => {
         export!(@symbol concat!("\"", stringify!($name), "@", $version, "\""), $function);
     };
     (@symbol $symbol:expr, $function:path) => {
         std::arch::global_asm!(
-            ".pushsection .text.omphip_exports, \"ax\", @progbits",
-            ".p2align 3",
             concat!(".globl ", $symbol),
             concat!(".type ", $symbol, ", @function"),
-            concat!($symbol, ": jmp {}"),
-            concat!(".size ", $symbol, ", . - ", $symbol),
-            ".popsection",
+            concat!(".set ", $symbol, ", {}"),
             sym $function,
         );
     };

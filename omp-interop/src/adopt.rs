@@ -1,7 +1,7 @@
 //! Adoption: HIP is asked to allocate, and when it asks ROCr for the memory, the hook hands it
 //! OpenMP's block. HIP then has a record of its own making around that block.
 
-use crate::blocks::{Block, Event, Mark, REGISTRY, Stage};
+use crate::blocks::{Block, Event, INDEX, Mark, REGISTRY, Stage};
 use crate::diag::{guarded, say_once};
 use crate::hip::{self, Status, Visit, devices, ffi};
 use crate::ids::{Address, HipDevice, Place};
@@ -59,11 +59,11 @@ pub fn probe(visit: &Visit, device: HipDevice) -> Option<Place> {
 
 /// Adopts the block that holds `address`, if it needs it, and tells whether HIP now knows it.
 pub fn adopt(address: Address) -> bool {
-    let mark = || REGISTRY.mark(address);
-    if process::is_forked() {
+    if process::is_forked() || INDEX.is_settled(address, true) {
         return false;
     }
-    if mark() == Some(Mark::Unadopted) && is_possible() {
+    let mut mark = REGISTRY.mark(address);
+    if mark == Some(Mark::Unadopted) && is_possible() {
         // HIP starts before the claim: its start-up takes the loader's lock, which a thread
         // that waits for the claim may hold.
         let visit = Visit::begin();
@@ -79,8 +79,9 @@ pub fn adopt(address: Address) -> bool {
                 guarded(attempt).unwrap_or(Err(Failure::Hip(Status::UNKNOWN))),
             );
         }
+        mark = REGISTRY.mark(address);
     }
-    mark() == Some(Mark::Adopted)
+    mark == Some(Mark::Adopted)
 }
 
 fn is_possible() -> bool {

@@ -1,6 +1,6 @@
 //! What happens around a wrapped HIP call.
 
-use crate::blocks;
+use crate::blocks::INDEX;
 use crate::completion::{self, Touched};
 use crate::diag::{contain, guarded};
 use crate::hip::{self, Kind, Status, Stream};
@@ -131,7 +131,7 @@ impl Wrapped {
     {
         let direct = self.direct.load(Relaxed);
         let waits = matches!(timing, Timing::Blocking(_));
-        let is_settled = |operand: Operand| blocks::is_settled(operand.address, waits);
+        let is_settled = |operand: Operand| INDEX.is_settled(operand.address, waits);
         (direct != 0 && operands().into_iter().all(is_settled)).then_some(direct)
     }
 

@@ -26,6 +26,12 @@ impl Address {
     pub fn plus(self, bytes: usize) -> Self {
         Self(self.0.wrapping_add(bytes))
     }
+
+    /// A hash of this many bits, which spreads addresses of any alignment (Fibonacci's).
+    #[inline(always)]
+    pub fn scatter(self, bits: u32) -> usize {
+        self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - bits)
+    }
 }
 
 impl fmt::Display for Address {

@@ -1,5 +1,6 @@
 //! The life of the process: start, `fork` and exit.
 
+use crate::blocks::REGISTRY;
 use crate::loader::{self, reveal::reveal_wrappers};
 use crate::settings::{self, Adopt};
 use crate::{rocr, status, watch};
@@ -41,11 +42,12 @@ pub fn is_starting() -> bool {
 pub fn watch_for_fork() {
     extern "C" fn in_child() {
         FORKED.store(true, Relaxed);
+        REGISTRY.abandon();
     }
     static REGISTERED: AtomicBool = AtomicBool::new(false);
     FORKED.store(false, Relaxed);
     if !REGISTERED.swap(true, Relaxed) {
-        // SAFETY: the handler only stores a flag, and the shim is never unloaded.
+        // SAFETY: the handler only stores flags, and the shim is never unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
 }

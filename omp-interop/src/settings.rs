@@ -3,6 +3,7 @@
 use crate::diag::{self, say};
 use log::LevelFilter;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Adopt {
@@ -31,13 +32,30 @@ pub fn get() -> &'static Settings {
         if let Some(level) = read("OMPHIP_LOG", levels, log_level) {
             diag::start_log(level);
         }
+        let adopt = read("OMPHIP_ADOPT", "lazy, eager or off", adopt).unwrap_or_default();
+        if adopt == Adopt::Eager || log::max_level() >= log::Level::Info {
+            follow_blocks();
+        }
         let size = "a size in bytes, such as 0, 4096, 512M or 2G";
         Settings {
-            adopt: read("OMPHIP_ADOPT", "lazy, eager or off", adopt).unwrap_or_default(),
+            adopt,
             block_async: read("OMPHIP_ASYNC", "async or block", block_async).unwrap_or_default(),
             park_limit: read("OMPHIP_PARK_LIMIT", size, byte_count),
         }
     })
+}
+
+static FOLLOWS_BLOCKS: AtomicBool = AtomicBool::new(false);
+
+/// Whether a setting wants something done for every block, even one that never meets HIP. It
+/// sums them up for the allocation path; all have been read before there is a block.
+#[inline]
+pub fn follows_blocks() -> bool {
+    FOLLOWS_BLOCKS.load(Relaxed)
+}
+
+pub fn follow_blocks() {
+    FOLLOWS_BLOCKS.store(true, Relaxed);
 }
 
 /// Parses a variable, forgiving letter case and spaces. Unset and empty give `None`; so does

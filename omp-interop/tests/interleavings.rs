@@ -2,33 +2,48 @@
 
 #![allow(dead_code)]
 
+#[path = "../src/blocks/block.rs"]
+mod block;
 #[path = "../src/ids.rs"]
 mod ids;
+#[path = "../src/blocks/index.rs"]
+mod index;
 #[path = "../src/blocks/life.rs"]
 mod life;
-#[path = "../src/blocks/map.rs"]
-mod map;
-#[path = "../src/blocks/nursery.rs"]
-mod nursery;
+#[path = "../src/blocks/pages.rs"]
+mod pages;
+#[path = "../src/blocks/parked.rs"]
+mod parked;
+#[path = "../src/blocks/records.rs"]
+mod records;
 #[path = "../src/blocks/registry.rs"]
 mod registry;
+#[path = "../src/blocks/run.rs"]
+mod run;
+#[path = "../src/blocks/tree.rs"]
+mod tree;
 
 mod sync {
-    pub use loom::sync::atomic::AtomicU64;
+    pub use loom::sync::atomic::{AtomicU32, AtomicU64};
     pub use loom::sync::{Condvar, Mutex, MutexGuard};
+
+    pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+        mutex.lock().unwrap()
+    }
 }
 
+use block::{Block, Mark, Source};
 use ids::{Address, Gpu, Place, Runtime};
+use index::Index;
 use life::{Event, Life, Stage};
 use loom::thread::spawn;
-use map::{AddressMap, Mark};
-use registry::{Block, Index, Records, Registry, Source};
+use registry::{Registry, State};
 use std::sync::Arc;
 
 const PLACE: Place = Place::Gpu(Gpu(0));
 const POOL: Source = Source::Pool(1);
 /// One slot of the root each, so that a model has few atomics.
-const SIZE: usize = 1 << 30;
+const SIZE: usize = 1 << 27;
 const BASE: Address = Address(SIZE);
 
 type Shared = Arc<Registry<4>>;
@@ -44,20 +59,17 @@ fn block(base: Address, size: usize) -> Block {
     }
 }
 
-fn empty() -> (Shared, &'static AddressMap<4>) {
+fn empty() -> (Shared, &'static Index<4>) {
     let index = &*Box::leak(Box::<Index<4>>::default());
-    let registry = Registry::new(
-        index,
-        sync::Mutex::new(Records::new()),
-        sync::Condvar::new(),
-    );
-    (Arc::new(registry), &index.map)
+    let registry = Registry::new(index, sync::Mutex::new(State::new()), sync::Condvar::new());
+    (Arc::new(registry), index)
 }
 
-fn seen() -> (Shared, &'static AddressMap<4>) {
-    let (registry, map) = empty();
+fn seen() -> (Shared, &'static Index<4>) {
+    let (registry, index) = empty();
     assert!(registry.add(block(BASE, SIZE)));
-    (registry, map)
+    assert_eq!(registry.mark(BASE), Some(Mark::Unadopted));
+    (registry, index)
 }
 
 /// Whether this thread did the adopting.
@@ -76,6 +88,8 @@ fn ends_life(registry: &Shared, event: Event) -> bool {
         .is_some_and(|block| block.life.is_over())
 }
 
+/// A thread that only reads must be `other`: as `own` it runs first, and loom takes a writer's
+/// own load of a word for the last access to it.
 fn race<A: Send + 'static, B>(
     registry: &Shared,
     other: impl FnOnce(&Shared) -> A + Send + 'static,
@@ -90,11 +104,10 @@ fn race<A: Send + 'static, B>(
 #[test]
 fn one_of_the_first_users_adopts_and_all_find_it_adopted() {
     loom::model(|| {
-        let (registry, map) = seen();
+        let (registry, index) = seen();
         let first_use = move |registry: &Shared| {
-            let mark = || map.get(BASE).unwrap().mark();
-            let adopted_it = mark() == Mark::Unadopted && adopt(registry);
-            assert_eq!(mark(), Mark::Adopted);
+            let adopted_it = !index.is_settled(BASE, false) && adopt(registry);
+            assert_eq!(registry.mark(BASE), Some(Mark::Adopted));
             adopted_it
         };
         let (one, other) = race(&registry, first_use, first_use);
@@ -131,7 +144,7 @@ fn a_parked_block_is_reused_or_released_and_never_both() {
 #[test]
 fn whichever_owner_lets_go_last_returns_the_memory() {
     loom::model(|| {
-        let (registry, map) = seen();
+        let (registry, index) = seen();
         adopt(&registry);
         let by_hip = |r: &Shared| {
             let at_reset = ends_life(r, Event::Reset);
@@ -139,80 +152,102 @@ fn whichever_owner_lets_go_last_returns_the_memory() {
         };
         let (hip, openmp) = race(&registry, by_hip, |r| ends_life(r, Event::OmpFree));
         assert_ne!(hip, openmp);
-        assert_eq!(map.get(BASE), None);
+        assert_eq!(registry.find(BASE), None);
+        assert!(index.is_settled(BASE, true));
+    });
+}
+
+#[test]
+fn a_blocking_call_never_misses_a_block_that_is_being_adopted() {
+    loom::model(|| {
+        let (registry, index) = seen();
+        let (is_settled, _) = race(&registry, move |_| index.is_settled(BASE, true), adopt);
+        assert!(!is_settled);
     });
 }
 
 #[test]
 fn a_loan_and_an_adoption_do_not_overwrite_each_other() {
     loom::model(|| {
-        let (registry, map) = seen();
-        race(&registry, adopt, |_| map.set_loan(BASE, 5));
-        let leaf = map.get(BASE).unwrap();
-        assert_eq!((leaf.mark(), leaf.loan()), (Mark::Adopted, 5));
+        let (registry, _) = seen();
+        race(&registry, adopt, |r| r.set_loan(BASE, 5));
+        assert_eq!(registry.mark(BASE), Some(Mark::Adopted));
+        assert_eq!(registry.loan(BASE), Some(5));
     });
 }
 
 #[test]
-fn a_reader_sees_a_new_block_whole_or_not_at_all() {
-    loom::model(|| {
-        let (registry, map) = seen();
-        let small = Address(2 * SIZE + 4096);
-        let read = move |_: &Shared| {
-            (
-                map.get(small.plus(9)).map(|leaf| leaf.id()),
-                map.get(small.plus(10)),
-            )
+fn a_reader_keeps_its_answers_while_a_region_changes_form() {
+    fn body() {
+        let (registry, index) = empty();
+        let page = |number: usize| BASE.plus(number * 4096);
+        let add = move |r: &Shared, number| {
+            assert!(r.add(block(page(number), 10)) && r.find(page(number)).is_some());
         };
-        let ((inside, past_the_end), _) =
-            race(&registry, read, |r| assert!(r.add(block(small, 10))));
-        assert!(matches!(inside, None | Some(1)));
-        assert_eq!(past_the_end, None);
+        add(&registry, 1);
+        let read = move |_: &Shared| assert!(!index.is_settled(page(1), false));
+        race(&registry, read, |r| add(r, 3));
+        let settled = [0, 1, 2, 3, 4].map(|number| index.is_settled(page(number), true));
+        assert_eq!(settled, [true, false, true, false, true]);
+    }
+    // A bitmap is built on the stack, and loom's are small.
+    let roomy = || loom::thread::Builder::new().stack_size(1 << 20);
+    loom::model(move || roomy().spawn(body).unwrap().join().unwrap());
+}
+
+#[test]
+fn a_young_block_is_never_taken_for_settled() {
+    loom::model(|| {
+        let (registry, index) = empty();
+        let other = BASE.plus(SIZE);
+        registry.add(block(other, SIZE));
+        let free_and_ask = move |r: &Shared| {
+            assert!(!r.forget_if_unused(other));
+            r.find(Address(8))
+        };
+        let allocate_and_call = |r: &Shared| {
+            r.add(block(BASE, SIZE));
+            assert!(!index.is_settled(BASE.plus(1), false));
+        };
+        race(&registry, free_and_ask, allocate_and_call);
     });
 }
 
 #[test]
-fn a_new_block_that_is_freed_while_others_look_leaves_nothing() {
+fn a_young_block_that_is_freed_while_others_look_leaves_nothing() {
     loom::model(|| {
-        let (registry, map) = empty();
+        let (registry, index) = empty();
         let allocate_and_free = |r: &Shared| {
-            r.add_quickly(block(BASE, SIZE));
-            // As the hook does it.
-            assert!(
-                r.remove_quickly(BASE) || r.mark(BASE).is_some() && ends_life(r, Event::OmpFree)
-            );
+            r.add(block(BASE, SIZE));
+            assert!(!r.forget_if_unused(BASE));
         };
         race(&registry, |r| r.find(Address(8)), allocate_and_free);
-        assert_eq!((registry.find(BASE), map.get(BASE)), (None, None));
+        assert!(index.is_settled(BASE, true));
+        assert_eq!(registry.find(BASE), None);
     });
 }
 
 #[test]
-fn a_new_block_and_its_loan_survive_the_move_to_the_map() {
+fn the_short_free_and_an_adoption_never_both_take_a_block() {
     loom::model(|| {
-        let (registry, _) = empty();
-        registry.add_quickly(block(BASE, SIZE));
-        let (found, ()) = race(&registry, |r| r.find(BASE.plus(1)), |r| r.set_loan(BASE, 3));
-        assert_eq!(found, Some(block(BASE, SIZE)));
-        assert_eq!(registry.loan(BASE), Some(3));
+        let (registry, _) = seen();
+        let (adopted, kept) = race(&registry, adopt, |r| r.forget_if_unused(BASE));
+        assert_eq!(adopted, kept);
     });
 }
 
 #[test]
-fn two_new_blocks_get_two_slots() {
+fn a_young_block_keeps_its_loan_as_it_ages() {
     loom::model(|| {
         let (registry, _) = empty();
-        let second = Block {
+        let young = Block {
             place: Place::Host,
             runtime: Runtime::Gcc,
-            ..block(BASE.plus(SIZE), SIZE)
+            ..block(BASE, SIZE)
         };
-        race(
-            &registry,
-            move |r| r.add_quickly(second),
-            |r| r.add_quickly(block(BASE, SIZE)),
-        );
-        assert_eq!(registry.find(BASE), Some(block(BASE, SIZE)));
-        assert_eq!(registry.find(second.base), Some(second));
+        registry.add(young);
+        let (found, ()) = race(&registry, |r| r.find(BASE.plus(1)), |r| r.set_loan(BASE, 3));
+        assert_eq!(found, Some(young));
+        assert_eq!(registry.loan(BASE), Some(3));
     });
 }

@@ -1,60 +1,114 @@
-//! The address map and the registry against plain models, on random inputs.
+//! The page set, the tree and the registry against plain models, on random inputs.
 
-use omp_interop::blocks::map::{AddressMap, Extent, Leaf};
-use omp_interop::blocks::registry::{Index, Records, Registry};
+use omp_interop::blocks::index::Index;
+use omp_interop::blocks::pages::{PAGE, PageSet, Spare};
+use omp_interop::blocks::registry::{Registry, State};
+use omp_interop::blocks::tree::Tree;
 use omp_interop::blocks::{Block, Event, Life, Mark, Source, Stage};
 use omp_interop::ids::{Address, Place, Runtime};
+use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Condvar, Mutex};
 
-const ROOT: usize = 64;
+const ROOT: usize = 256;
 
-fn empty_map() -> AddressMap<ROOT> {
-    AddressMap::default()
+fn empty_registry() -> (Registry<ROOT>, &'static Index<ROOT>) {
+    let index = &*Box::leak(Box::<Index<ROOT>>::default());
+    (
+        Registry::new(index, Mutex::new(State::new()), Condvar::new()),
+        index,
+    )
 }
 
-/// Lengths near the span of every level.
-fn length() -> impl Strategy<Value = usize> {
-    (select(&[0, 6, 12, 16, 21, 30][..]), 0..3_usize, 0..5_usize)
+/// Numbers on and beside small multiples of these powers of two.
+fn near(shifts: &'static [u32]) -> impl Strategy<Value = usize> {
+    (
+        select(shifts),
+        0..3_usize,
+        select(&[0, 1, 2, 2, 2, 3, 4][..]),
+    )
         .prop_map(|(shift, count, odd)| ((count << shift) + odd).saturating_sub(2))
 }
 
+/// Ranges of pages that end near the edges of words, stretches and regions, and overlap freely.
+fn pages() -> impl Strategy<Value = Range<usize>> {
+    let number = || near(&[0, 6, 10, 15]);
+    (number(), number(), number()).prop_map(|(a, b, length)| a + b..a + b + length)
+}
+
+/// Addresses that share prefixes of every length.
+fn address() -> impl Strategy<Value = Address> {
+    let number = || near(&[0, 4, 12, 16, 28, 32, 46]);
+    (number(), number()).prop_map(|(a, b)| Address(a + b))
+}
+
 /// Blocks that follow one another: whole pages from a pool, or packed like variables.
-fn layout() -> impl Strategy<Value = Vec<Extent>> {
-    prop::collection::vec((length(), length(), any::<bool>()), 1..12).prop_map(|blocks| {
-        let mut next = 4096_usize;
-        let place = |(gap, size, owns_pages): (usize, usize, bool)| {
-            let unit = if owns_pages { 4096 } else { 1 };
-            let start = (next + gap).next_multiple_of(unit);
-            let end = start + size.max(1);
-            next = end.next_multiple_of(unit);
-            Extent {
-                bytes: start..end,
-                owns_pages,
+fn layout() -> impl Strategy<Value = Vec<Block>> {
+    let length = || near(&[0, 0, 6, 6, 12, 18, 22, 27]);
+    vec((length(), length(), any::<bool>()), 1..24).prop_map(|blocks| {
+        let mut next = PAGE;
+        let place = |(gap, size, is_global): (usize, usize, bool)| {
+            let (unit, source) = if is_global {
+                (1, Source::Executable(3))
+            } else {
+                (PAGE, Source::Pool(7))
+            };
+            let (base, size) = (Address((next + gap).next_multiple_of(unit)), size.max(1));
+            next = (base.0 + size).next_multiple_of(unit);
+            Block {
+                base,
+                size,
+                place: Place::Host,
+                runtime: Runtime::Llvm,
+                source,
+                life: Life::NEW,
             }
         };
         blocks.into_iter().map(place).collect()
     })
 }
 
-fn assert_agrees(map: &AddressMap<ROOT>, all: &[Extent], present: impl Fn(usize) -> bool) {
-    for Extent { bytes, .. } in all {
-        let page_end = bytes.end.next_multiple_of(4096);
-        let edges = [
-            bytes.start,
-            bytes.start.midpoint(bytes.end),
-            bytes.end,
-            page_end,
-        ];
-        for address in edges.into_iter().flat_map(|edge| [edge - 1, edge]) {
-            let holder = all
-                .iter()
-                .position(|extent| extent.bytes.contains(&address));
-            let found = map.get(Address(address)).map(|leaf| leaf.id() as usize);
-            assert_eq!(found, holder.filter(|&id| present(id)), "at {address:#x}");
-            let is_unadopted = map.get(Address(address)).map(Leaf::mark) == Some(Mark::Unadopted);
-            assert!(map.may_be_unadopted(Address(address)) || !is_unadopted);
+fn adopt(registry: &Registry<ROOT>, base: Address) {
+    for event in [Event::Claim, Event::HandOver, Event::Recorded] {
+        registry.apply(base, event).unwrap();
+    }
+}
+
+/// The registry is exact, and the index errs only on a page that such a block touches.
+fn assert_agrees(
+    registry: &Registry<ROOT>,
+    index: &Index<ROOT>,
+    all: &[Block],
+    marks: &[Option<Mark>],
+) {
+    let mark_in = |bytes: Range<usize>| {
+        let touches = move |block: &Block| {
+            block.base.0 < bytes.end && bytes.start < block.base.0 + block.size
+        };
+        (all.iter().zip(marks)).filter_map(move |(block, mark)| mark.filter(|_| touches(block)))
+    };
+    for block in all {
+        let (start, end) = (block.base.0, block.base.0 + block.size);
+        let edges = [start, start.midpoint(end), end, end.next_multiple_of(PAGE)];
+        for at in edges.into_iter().flat_map(|edge| [edge - 1, edge]) {
+            let (address, mark) = (Address(at), mark_in(at..at + 1).next());
+            assert!(
+                !index.is_settled(address, false) || mark != Some(Mark::Unadopted),
+                "at {address}"
+            );
+            assert_eq!(registry.mark(address), mark, "at {address}");
+            let on_page = || mark_in(at / PAGE * PAGE..(at / PAGE + 1) * PAGE);
+            let has_work =
+                mark != Some(Mark::Adopted) && on_page().any(|mark| mark == Mark::Unadopted);
+            assert_eq!(index.is_settled(address, false), !has_work, "at {address}");
+            assert_eq!(
+                index.is_settled(address, true),
+                on_page().next().is_none(),
+                "at {address}"
+            );
         }
     }
 }
@@ -66,48 +120,86 @@ const EVENTS: [Event; 9] = {
     ]
 };
 
-#[test]
-fn a_page_among_unadopted_ones_is_settled_by_its_hint() {
-    let map = empty_map();
-    let page = |number: usize| Extent {
-        bytes: number * 4096..number * 4096 + 256,
-        owns_pages: true,
-    };
-    for number in 16..32 {
-        map.set(&page(number), Some(Leaf::new(0, Mark::Unadopted)));
-    }
-    map.set(&page(20), Some(Leaf::new(0, Mark::Adopted)));
-    map.set(&page(31), None);
-    let settled = (15..33).filter(|number| !map.may_be_unadopted(Address(number * 4096)));
-    assert_eq!(settled.collect::<Vec<_>>(), [15, 20, 31, 32]);
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
 
-    /// The second layout lands on the nodes that the first has left behind.
     #[test]
-    fn the_map_has_exact_bounds(layouts in [layout(), layout()], removed: u16) {
-        let map = empty_map();
-        for all in layouts {
-            for (id, extent) in all.iter().enumerate() {
-                map.set(extent, Some(Leaf::new(id as u32, Mark::Unadopted)));
+    fn a_page_is_as_it_was_last_set(changes in vec((pages(), any::<bool>()), 1..16)) {
+        let (set, mut spare) = (PageSet::<ROOT>::default(), Spare::NONE);
+        let edges = changes.iter().flat_map(|(pages, _)| [pages.start, pages.end]);
+        let slots = |edge: usize| [0, 6, 10, 15].map(|shift| [edge >> shift << shift, ((edge >> shift) + 1) << shift]);
+        let probes: Vec<_> = edges.flat_map(slots).flatten().flat_map(|page| [page.saturating_sub(1), page]).collect();
+        for (done, (pages, member)) in changes.iter().enumerate() {
+            set.set(pages.clone(), *member, &mut spare);
+            for page in &probes {
+                let last = changes[..=done].iter().rfind(|(pages, _)| pages.contains(page));
+                assert_eq!(set.may_contain(Address(page * PAGE)), last.is_some_and(|last| last.1), "page {page}");
             }
-            assert_agrees(&map, &all, |_| true);
-            let stays = |id| removed >> id & 1 == 0;
-            // Some are left unadopted, beside neighbours that change.
-            for (id, extent) in all.iter().enumerate().filter(|&(id, _)| !stays(id) || id % 3 != 0) {
-                map.set(extent, stays(id).then(|| Leaf::new(id as u32, Mark::Adopted)));
-            }
-            assert_agrees(&map, &all, stays);
-            all.iter().for_each(|extent| map.set(extent, None));
-            assert_agrees(&map, &all, |_| false);
         }
     }
 
     #[test]
-    fn any_address_can_be_looked_up(address: usize) {
-        prop_assert_eq!(empty_map().get(Address(address)), None);
+    fn the_tree_is_an_ordered_map(steps in vec((address(), address(), any::<bool>()), 1..200)) {
+        let (mut tree, mut model) = (Tree::new(), BTreeMap::new());
+        for (step, (address, other, inserts)) in steps.into_iter().enumerate() {
+            if inserts {
+                prop_assert_eq!(tree.insert(address, step), !model.contains_key(&address));
+                model.entry(address).or_insert(step);
+            } else {
+                // Mostly one that is there.
+                let address = model.range(address..).next().map_or(address, |entry| *entry.0);
+                prop_assert_eq!(tree.get_mut(address), model.get_mut(&address));
+                prop_assert_eq!(tree.remove_if(address, |_| false), None);
+                prop_assert_eq!(tree.remove_if(address, |_| true), model.remove(&address));
+                prop_assert_eq!(tree.get_mut(address), None);
+            }
+            prop_assert_eq!(tree.get_mut(other), model.get_mut(&other));
+            let below = model.range(..=other).next_back().map(|(address, step)| (*address, *step));
+            prop_assert_eq!(tree.last_up_to(other).copied(), below);
+        }
+        prop_assert_eq!(tree.iter().copied().collect::<BTreeMap<_, _>>(), model);
+    }
+
+    /// The second layout lands on the nodes that the first has left behind.
+    #[test]
+    fn blocks_have_exact_bounds(layouts in [layout(), layout()], fates in vec(0..4, 24)) {
+        let (registry, index) = empty_registry();
+        for all in layouts {
+            let mut marks = vec![Some(Mark::Unadopted); all.len()];
+            all.iter().for_each(|block| assert!(registry.add(*block)));
+            prop_assert!(all.iter().all(|block| !index.is_settled(block.base, false)));
+            for ((block, mark), fate) in all.iter().zip(&mut marks).zip(&fates) {
+                *mark = match fate {
+                    0 => *mark,
+                    1 if !registry.forget_if_unused(block.base) => None,
+                    1 => registry.apply(block.base, Event::OmpFree).and(None),
+                    _ => {
+                        adopt(&registry, block.base);
+                        Some(Mark::Adopted)
+                    }
+                };
+            }
+            assert_agrees(&registry, index, &all, &marks);
+            // A reset takes some records away again.
+            for ((block, mark), _) in all.iter().zip(&mut marks).zip(&fates).filter(|pair| *pair.1 == 3) {
+                registry.apply(block.base, Event::Reset).unwrap();
+                *mark = Some(Mark::Unadopted);
+            }
+            assert_agrees(&registry, index, &all, &marks);
+            registry.clear();
+            assert_agrees(&registry, index, &all, &vec![None; all.len()]);
+        }
+    }
+
+    #[test]
+    fn any_address_can_be_looked_up(all in layout(), address in PageSet::<ROOT>::END..) {
+        let (registry, index) = empty_registry();
+        all.iter().for_each(|block| assert!(registry.add(*block)));
+        for address in [address, usize::MAX, 0].map(Address) {
+            prop_assert_eq!(registry.find(address), None);
+            prop_assert!(!registry.forget_if_unused(address));
+            prop_assert_eq!(index.is_settled(address, true), address.is_null());
+        }
     }
 
     /// Events come in any order, possible or not. The model counts only who holds the memory.
@@ -115,8 +207,7 @@ proptest! {
     fn memory_goes_back_once_and_only_when_nobody_holds_it(
         events in prop::collection::vec(select(&EVENTS[..]), 0..120),
     ) {
-        let index = &*Box::leak(Box::<Index<ROOT>>::default());
-        let registry = Registry::new(index, Mutex::new(Records::new()), Condvar::new());
+        let (registry, _) = empty_registry();
         let (base, size, place) = (Address(1 << 21), 5000, Place::Host);
         let (runtime, source) = (Runtime::Gcc, Source::Pool(7));
         let new = Block { base, size, place, runtime, source, life: Life::NEW };
@@ -154,7 +245,7 @@ proptest! {
             prop_assert_eq!(mark.is_none(), block.life.is_over());
             prop_assert!(mark != Some(Mark::Adopted) || hip_holds > 0);
             if block.life.is_over() {
-                registry.add_quickly(new);
+                registry.add(new);
                 openmp_holds = true;
             }
         }

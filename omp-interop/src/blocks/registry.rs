@@ -1,133 +1,41 @@
-//! Every block that OpenMP owns, and the parked ones by size.
+//! Every block that OpenMP owns, behind one lock.
 //!
 //! The lock is never held across a call into a runtime or the loader.
 
-use super::life::{Event, Life, Stage};
-use super::map::{AddressMap, Extent, Leaf, Mark};
-use super::nursery::Nursery;
-use super::sync::{AtomicU64, Condvar, Mutex, MutexGuard};
-use crate::ids::{Address, Place, Runtime};
-use slab::Slab;
-use std::collections::BTreeMap;
-use std::fmt;
+use super::block::{Block, Mark, Source};
+use super::index::Index;
+use super::life::{Event, Stage};
+use super::pages::{PageSet, Spare};
+use super::parked::Parked;
+use super::records::Records;
+use super::sync::{Condvar, Mutex, MutexGuard, lock};
+use crate::ids::{Address, Place};
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Where in ROCr a block came from, by handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
-    Pool(u64),
-    /// A `declare target` variable, inside this executable's data segment.
-    Executable(u64),
-}
-
-/// A copy of the registry's record at one moment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Block {
-    pub base: Address,
-    pub size: usize,
-    pub place: Place,
-    pub runtime: Runtime,
-    pub source: Source,
-    pub life: Life,
-}
-
-impl Block {
-    pub fn is_global(&self) -> bool {
-        matches!(self.source, Source::Executable(_))
-    }
-
-    /// The memory that parking it keeps from others: ROCr hands out whole pages.
-    fn footprint(&self) -> usize {
-        self.size.next_multiple_of(4096)
-    }
-
-    fn extent(&self) -> Extent {
-        Extent {
-            bytes: self.base.0..self.base.0 + self.size,
-            owns_pages: !self.is_global(),
-        }
-    }
-
-    fn mark(&self) -> Option<Mark> {
-        match self.life.stage {
-            _ if self.life.is_over() => None,
-            Stage::Seen | Stage::Adopting | Stage::Orphaned => Some(Mark::Unadopted),
-            Stage::Adopted | Stage::Parked => Some(Mark::Adopted),
-            Stage::Refused | Stage::Released => Some(Mark::Ignored),
-        }
-    }
-}
-
-impl fmt::Display for Block {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = if self.is_global() { "global" } else { "block" };
-        let (base, size, place) = (self.base, self.size, self.place);
-        write!(f, "{what} {base} ({size} bytes on {place})")
-    }
-}
-
-struct Record {
-    block: Block,
-    /// Orders the parked blocks of one size.
-    parked_at: u64,
-}
-
-pub struct Records {
-    all: Slab<Record>,
-    parked: BTreeMap<(Source, usize, u64), Address>,
-    parked_bytes: BTreeMap<Place, usize>,
-    parkings: u64,
+/// What the lock guards.
+pub struct State {
+    records: Records,
+    parked: Parked,
+    spare: Spare,
     waiters: usize,
 }
 
-impl Records {
+impl State {
+    #[allow(clippy::new_without_default)]
     pub const fn new() -> Self {
         Self {
-            all: Slab::new(),
-            parked: BTreeMap::new(),
-            parked_bytes: BTreeMap::new(),
-            parkings: 0,
+            records: Records::new(),
+            parked: Parked::new(),
+            spare: Spare::NONE,
             waiters: 0,
         }
     }
-
-    /// For a block that has just been parked, or has just stopped being.
-    #[inline(never)]
-    fn list_or_unlist(&mut self, id: usize) {
-        let Record { block, parked_at } = &mut self.all[id];
-        let bytes = self.parked_bytes.entry(block.place).or_default();
-        if block.life.stage == Stage::Parked {
-            self.parkings += 1;
-            *parked_at = self.parkings;
-            *bytes += block.footprint();
-            self.parked
-                .insert((block.source, block.size, *parked_at), block.base);
-        } else {
-            *bytes -= block.footprint();
-            self.parked.remove(&(block.source, block.size, *parked_at));
-        }
-    }
-}
-
-impl Default for Records {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-/// What is read without the lock. All zeros at first.
-#[derive(Default)]
-pub struct Index<const ROOT: usize> {
-    pub nursery: Nursery,
-    /// How many blocks are parked.
-    pub parked: AtomicU64,
-    pub map: AddressMap<ROOT>,
 }
 
 pub struct Registry<const ROOT: usize> {
     index: &'static Index<ROOT>,
-    records: Mutex<Records>,
+    state: Mutex<State>,
     adoption_ended: Condvar,
 }
 
@@ -135,102 +43,117 @@ impl<const ROOT: usize> Registry<ROOT> {
     /// `index` is empty, and written by this registry alone.
     pub const fn new(
         index: &'static Index<ROOT>,
-        records: Mutex<Records>,
+        state: Mutex<State>,
         adoption_ended: Condvar,
     ) -> Self {
         Self {
             index,
-            records,
+            state,
             adoption_ended,
         }
     }
 
-    /// Records a new block, unless it is empty, out of the map's reach or known already, as
-    /// one of two names for a variable is.
+    /// Records a new block, unless it is empty, out of the index's reach, or a second name for
+    /// a variable.
+    #[inline(always)]
     pub fn add(&self, block: Block) -> bool {
-        self.enter(&mut self.lock(), block)
-    }
-
-    /// Like [`Self::add`], for a block that may well be freed before anyone asks about it.
-    #[inline]
-    pub fn add_quickly(&self, block: Block) {
-        if !self.index.nursery.push(&block) {
-            self.add(block);
+        let end = block.base.0.saturating_add(block.size);
+        if block.size == 0 || block.base.is_null() || end > PageSet::<ROOT>::END {
+            return false;
         }
+        let state = &mut *lock(&self.state);
+        if block.is_global() && state.records.touching(block.base.0..end).next().is_some() {
+            return false;
+        }
+        self.index.in_use.store(1, Relaxed);
+        self.index.set_has_young(true);
+        if !state.records.add_young(&block) || block.is_global() {
+            self.age(state);
+        }
+        true
     }
 
-    /// Forgets the block at `base`, if it was added quickly and nobody has asked about it.
+    /// The short way to free an allocation that HIP does not hold: forgets it. Tells whether a
+    /// block starts at `base` afterwards.
     #[inline]
-    pub fn remove_quickly(&self, base: Address) -> bool {
-        self.index.nursery.remove(base)
+    pub fn forget_if_unused(&self, base: Address) -> bool {
+        if !self.is_in_use() {
+            return false;
+        }
+        let state = &mut *lock(&self.state);
+        if state.records.remove_young(base) {
+            self.index.set_has_young(state.records.has_young());
+        } else if let Some(block) = state.records.remove_unused(base) {
+            (self.index).withdraw(&block, &state.records, &mut state.spare);
+        } else {
+            return state.records.at(base).is_some();
+        }
+        false
     }
 
     /// What a wrapper must do about `address`; `None` if it is not OpenMP's.
     pub fn mark(&self, address: Address) -> Option<Mark> {
-        self.leaf(address).map(Leaf::mark)
+        let state = self.is_in_use().then(|| self.lock())?;
+        let block = state.records.holding(address)?;
+        if block.is_global() && block.mark() == Mark::Adopted {
+            self.index.note_variable(address);
+        }
+        Some(block.mark())
     }
 
-    /// Keeps three bits with the block at `base`, if there is one.
+    /// Keeps a number with the block at `base`, if there is one.
     #[inline]
     pub fn set_loan(&self, base: Address, loan: u8) {
-        match self.index.nursery.set_loan(base, loan) {
-            Some(true) => return,
-            Some(false) => self.empty_nursery(),
-            None => {}
+        if self.is_in_use()
+            && let Some(record) = lock(&self.state).records.at(base)
+        {
+            record.loan = loan;
         }
-        self.index.map.set_loan(base, loan);
     }
 
     pub fn loan(&self, base: Address) -> Option<u8> {
-        self.leaf(base).map(Leaf::loan)
+        Some(lock(&self.state).records.at(base)?.loan)
     }
 
     /// The block that holds `address`.
     pub fn find(&self, address: Address) -> Option<Block> {
-        self.leaf(address)?;
-        let records = self.lock();
-        Some(records.all[self.id_at(address)?].block)
+        let state = self.is_in_use().then(|| self.lock())?;
+        state.records.holding(address)
     }
 
     /// Gives the calling thread the job of adopting the block that holds `address`, if it needs
     /// doing. If another thread has the job, waits until it has finished.
     pub fn claim(&self, address: Address) -> Option<Block> {
-        let mut records = self.lock();
+        let mut state = lock(&self.state);
         loop {
-            let id = self.id_at(address)?;
-            let stage = records.all[id].block.life.stage;
-            if !matches!(stage, Stage::Adopting | Stage::Orphaned) {
-                return self.advance(&mut records, id, Event::Claim);
+            self.age(&mut state);
+            let block = state.records.holding(address)?;
+            if !matches!(block.life.stage, Stage::Adopting | Stage::Orphaned) {
+                return self.advance(&mut state, block.base, Event::Claim);
             }
-            records.waiters += 1;
-            let woken = self.adoption_ended.wait(records);
-            records = woken.unwrap_or_else(PoisonError::into_inner);
-            records.waiters -= 1;
+            state.waiters += 1;
+            let woken = self.adoption_ended.wait(state);
+            state = woken.unwrap_or_else(PoisonError::into_inner);
+            state.waiters -= 1;
         }
     }
 
     /// Applies `event` to the block that starts at `base`, and gives the block as it is then.
     /// A block whose life is over is forgotten, and the caller gives its memory back.
     pub fn apply(&self, base: Address, event: Event) -> Option<Block> {
-        let mut records = self.lock();
-        let id = self.id_at(base)?;
-        if records.all[id].block.base != base {
-            return None;
-        }
-        self.advance(&mut records, id, event)
+        self.advance(&mut self.lock(), base, event)
     }
 
     /// Takes the block of this size that was parked last, so that freeing and allocating again
     /// gives the same address.
     pub fn reuse(&self, source: Source, size: usize) -> Option<Block> {
-        let mut records = self.lock_as_it_is();
-        let candidates = (source, size, 0)..=(source, size, u64::MAX);
-        let (_, &base) = records.parked.range(candidates).next_back()?;
-        self.advance(&mut records, self.id_at(base)?, Event::Reuse)
+        let mut state = lock(&self.state);
+        let base = state.parked.latest(source, size)?;
+        self.advance(&mut state, base, Event::Reuse)
     }
 
     pub fn parked_bytes(&self, place: Place) -> usize {
-        self.lock().parked_bytes.get(&place).copied().unwrap_or(0)
+        lock(&self.state).parked.bytes(place)
     }
 
     #[inline]
@@ -239,97 +162,79 @@ impl<const ROOT: usize> Registry<ROOT> {
     }
 
     pub fn parked(&self) -> Vec<Block> {
-        let records = self.lock();
-        let ids = records.parked.values().filter_map(|&base| self.id_at(base));
-        ids.map(|id| records.all[id].block).collect()
+        let state = lock(&self.state);
+        let blocks = state.parked.bases().map(|base| state.records.holding(base));
+        blocks.flatten().collect()
     }
 
     /// Looks at every block, so it is for rare events.
     pub fn select(&self, wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
-        let records = self.lock();
-        let blocks = records.all.iter().map(|(_, record)| record.block);
-        blocks.filter(wanted).collect()
+        self.lock().records.all().filter(wanted).collect()
     }
 
     /// Forgets everything, for when ROCr has shut down and taken the memory with it.
     pub fn clear(&self) {
-        let mut records = self.lock();
-        for record in records.all.drain() {
-            self.index.map.set(&record.block.extent(), None);
+        let state = &mut *self.lock();
+        for block in std::mem::replace(&mut state.records, Records::new()).all() {
+            (self.index).withdraw(&block, &state.records, &mut state.spare);
         }
-        records.parked.clear();
-        records.parked_bytes.clear();
+        state.parked = Parked::new();
         self.index.parked.store(0, Relaxed);
     }
 
-    fn leaf(&self, address: Address) -> Option<Leaf> {
-        if !self.index.nursery.is_empty() {
-            self.empty_nursery();
+    /// In a child of `fork`, which has no GPU and may have inherited the lock held.
+    pub fn abandon(&self) {
+        self.index.in_use.store(0, Relaxed);
+    }
+
+    /// If not, questions about an address take no lock. That also keeps it free in a process
+    /// that has not started ROCr, where nothing watches for `fork`.
+    #[inline]
+    fn is_in_use(&self) -> bool {
+        self.index.in_use.load(Relaxed) != 0
+    }
+
+    /// The state, with no block young.
+    fn lock(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        self.age(&mut state);
+        state
+    }
+
+    #[inline(never)]
+    fn age(&self, state: &mut State) {
+        if state.records.has_young() {
+            (state.records).age(|block| self.index.enter(block, &mut state.spare));
+            self.index.set_has_young(false);
         }
-        self.index.map.get(address)
-    }
-
-    #[cold]
-    fn empty_nursery(&self) {
-        drop(self.lock());
-    }
-
-    fn enter(&self, records: &mut Records, block: Block) -> bool {
-        let end = block.base.0.saturating_add(block.size);
-        let fits = block.size != 0 && !block.base.is_null() && end <= AddressMap::<ROOT>::END;
-        let is_new = |address| self.id_at(Address(address)).is_none();
-        let id = u32::try_from(records.all.vacant_key()).ok();
-        let Some(id) = id.filter(|_| fits && is_new(block.base.0) && is_new(end - 1)) else {
-            return false;
-        };
-        let parked_at = 0;
-        records.all.insert(Record { block, parked_at });
-        let leaf = block.mark().map(|mark| Leaf::new(id, mark));
-        self.index.map.set(&block.extent(), leaf);
-        true
-    }
-
-    /// The records, with the nursery's blocks among them.
-    fn lock(&self) -> MutexGuard<'_, Records> {
-        let mut records = self.lock_as_it_is();
-        self.index.nursery.drain(|block, loan| {
-            if self.enter(&mut records, block) && loan != 0 {
-                self.index.map.set_loan(block.base, loan);
-            }
-        });
-        records
-    }
-
-    fn lock_as_it_is(&self) -> MutexGuard<'_, Records> {
-        self.records.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn id_at(&self, address: Address) -> Option<usize> {
-        self.index.map.get(address).map(|leaf| leaf.id() as usize)
     }
 
     /// The one place where a life changes, with all that follows from it.
-    fn advance(&self, records: &mut Records, id: usize, event: Event) -> Option<Block> {
-        let record = &mut records.all[id];
-        let old = record.block;
-        record.block.life = old.life.after(event)?;
-        let new = record.block;
+    fn advance(&self, state: &mut State, base: Address, event: Event) -> Option<Block> {
+        let record = state.records.at(base)?;
+        let old = record.block(base);
+        record.life = old.life.after(event)?;
+        let new = record.block(base);
 
-        if (old.life.stage == Stage::Parked) != (new.life.stage == Stage::Parked) {
-            records.list_or_unlist(id);
-            self.index
-                .parked
-                .store(records.parked.len() as u64, Relaxed);
-        }
-        if old.mark() != new.mark() {
-            let leaf = new.mark().map(|mark| Leaf::new(id as u32, mark));
-            self.index.map.set(&new.extent(), leaf);
+        let is_parked = new.life.stage == Stage::Parked;
+        if is_parked != (old.life.stage == Stage::Parked) {
+            if is_parked {
+                record.parked_at = state.parked.insert(&new);
+            } else {
+                state.parked.remove(&new, record.parked_at);
+            }
+            (self.index.parked).store(state.parked.bases().len() as u64, Relaxed);
         }
         if new.life.is_over() {
-            records.all.remove(id);
+            state.records.remove(base);
+        }
+        if old.mark() != new.mark() {
+            // In this order, a reader finds the block in one set or both while it is adopted.
+            self.index.enter(&new, &mut state.spare);
+            (self.index).withdraw(&old, &state.records, &mut state.spare);
         }
         // Notifying is a system call, even with nobody to wake.
-        if records.waiters > 0 && matches!(event, Event::Recorded | Event::Failed) {
+        if state.waiters > 0 && matches!(event, Event::Recorded | Event::Failed) {
             self.adoption_ended.notify_all();
         }
         Some(new)

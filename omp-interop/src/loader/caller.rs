@@ -54,6 +54,12 @@ pub fn identify(return_address: usize) -> Caller {
     known(return_address).unwrap_or_else(|| search(return_address))
 }
 
+/// The usual answer of [`identify`], where it takes no search. It cannot panic.
+#[inline]
+pub fn is_plainly_openmp(return_address: usize) -> bool {
+    matches!(known(return_address), Some(Caller::OpenMp(_)))
+}
+
 /// Whether this thread is running a callback of HIP's or of ROCr's. Waiting for the device there
 /// waits for the thread itself.
 pub fn is_in_callback() -> bool {
@@ -104,10 +110,8 @@ fn classify(address: usize) -> Option<Caller> {
 
 #[inline]
 fn known(address: usize) -> Option<Caller> {
-    let index = KNOWN
-        .iter()
-        .position(|slot| holds(slot.load(Relaxed), address))?;
-    Some(REGULARS[index].1)
+    (KNOWN.iter().zip(REGULARS))
+        .find_map(|(slot, (_, caller))| holds(slot.load(Relaxed), address).then_some(caller))
 }
 
 fn classify_module(module: &Module<'_>) -> Option<Caller> {

@@ -5,10 +5,9 @@ pub mod ffi;
 pub mod images;
 
 use crate::blocks::{Block, REGISTRY};
-use crate::diag::guarded;
+use crate::diag::{contain, guarded};
 use crate::ids::{Address, OmpDevice, Runtime};
-use crate::settings::{self, Adopt};
-use crate::{adopt, loader, process, status, watch};
+use crate::{adopt, loader, process, settings, status, watch};
 
 /// A pair of routines through which a program allocates and frees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,48 +67,56 @@ pub fn allocated(
     size: usize,
     device: Option<OmpDevice>,
 ) {
-    if !process::is_forked() {
-        REGISTRY.set_loan(address, routine as u8);
-        if let (Routine::LlvmHost, Some(device)) = (routine, device) {
-            out_of_line(|| devices::pinned().insert(address, device));
-        }
-    }
-    let is_new =
-        |device: &OmpDevice| routine == Routine::Target && !devices::has_met(runtime, *device);
-    let new_device = device.filter(is_new);
-    if new_device.is_some() || watch::on() || settings::get().adopt == Adopt::Eager {
-        out_of_line(|| {
-            if let Some(device) = new_device.filter(|_| !address.is_null()) {
-                devices::meet(runtime, device, address);
-                status::audit();
-            }
-            if watch::on() {
-                watch::omp_allocated(routine, address, size, device);
-            }
-            // A block from LLVM's cache reaches no hook.
-            adopt::eagerly(Some(address));
-        });
+    contain(|| REGISTRY.set_loan(address, routine as u8));
+    let is_on_new_device = routine == Routine::Target
+        && device.is_some_and(|device| !devices::has_met(runtime, device));
+    if is_on_new_device || routine == Routine::LlvmHost || settings::follows_blocks() {
+        rarely_allocated(runtime, routine, address, size, device);
     }
 }
 
 /// Keeps rare work out of the wrappers, which LLVM's cached allocations would feel.
 #[cold]
 #[inline(never)]
-fn out_of_line<T>(work: impl FnOnce() -> T) -> Option<T> {
-    guarded(work)
+fn rarely_allocated(
+    runtime: Runtime,
+    routine: Routine,
+    address: Address,
+    size: usize,
+    device: Option<OmpDevice>,
+) {
+    guarded(|| {
+        match (routine, device.filter(|_| !address.is_null())) {
+            (Routine::LlvmHost, Some(device)) if !process::is_forked() => {
+                devices::pinned().insert(address, device);
+            }
+            (Routine::Target, Some(device)) if !devices::has_met(runtime, device) => {
+                devices::meet(runtime, device, address);
+                status::audit();
+            }
+            _ => {}
+        }
+        if watch::on() {
+            watch::omp_allocated(routine, address, size, device);
+        }
+        // A block from LLVM's cache reaches no hook.
+        adopt::eagerly(Some(address));
+    });
 }
 
 /// Before a freeing routine. Whether to call it.
 #[inline]
 pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
-    if watch::on() && out_of_line(|| watch::omp_freeing(routine, address, device)) == Some(false) {
+    #[cold]
+    fn is_refused(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
+        watch::on() && guarded(|| watch::omp_freeing(routine, address, device)) == Some(false)
+    }
+    if settings::follows_blocks() && is_refused(routine, address, device) {
         return false;
     }
-    if !process::is_forked() {
-        REGISTRY.set_loan(address, 0);
-        if routine == Routine::LlvmHost {
-            out_of_line(|| devices::pinned().remove(&address));
-        }
+    contain(|| REGISTRY.set_loan(address, 0));
+    if routine == Routine::LlvmHost && !process::is_forked() {
+        guarded(|| devices::pinned().remove(&address));
     }
     true
 }

@@ -7,8 +7,7 @@ use crate::blocks::{Block, Event, Life, REGISTRY, Source, Stage};
 use crate::diag::{contain, guarded};
 use crate::ids::Address;
 use crate::loader::caller::{self, Caller};
-use crate::settings::{self, Adopt};
-use crate::{adopt, park, process, watch};
+use crate::{adopt, park, process, settings, watch};
 
 pub unsafe extern "C" fn pool_allocate(
     pool: Handle,
@@ -69,7 +68,9 @@ unsafe fn allocate(
     // SAFETY: as above, and `real` has written it.
     let allocated = || unsafe { out.read() };
     let work = || {
-        if let Some(base) = adopt::take_offer(place, size) {
+        if !caller::is_plainly_openmp(return_address)
+            && let Some(base) = adopt::take_offer(place, size)
+        {
             return hand_out(base);
         }
         let Caller::OpenMp(runtime) = caller::identify(return_address) else {
@@ -83,13 +84,9 @@ unsafe fn allocate(
         let source = Source::Pool(pool);
         if plain
             && REGISTRY.has_parked()
-            && let Some(block) = REGISTRY.reuse(source, size)
+            && let Some(base) = reuse(source, size)
         {
-            log::info!("reused {block}");
-            if watch::on() {
-                watch::block_seen(&block);
-            }
-            return hand_out(block.base);
+            return hand_out(base);
         }
         let mut status = real();
         if status == OUT_OF_RESOURCES && park::make_room(Some(place)) {
@@ -111,40 +108,53 @@ unsafe fn allocate(
     contain(work).unwrap_or(OUT_OF_RESOURCES)
 }
 
-#[inline]
+#[inline(never)]
+fn reuse(source: Source, size: usize) -> Option<Address> {
+    let block = REGISTRY.reuse(source, size)?;
+    log::info!("reused {block}");
+    if watch::on() {
+        watch::block_seen(&block);
+    }
+    Some(block.base)
+}
+
+#[inline(always)]
 pub(super) fn see(block: Block) {
-    if !is_followed() {
-        REGISTRY.add_quickly(block);
-    } else if REGISTRY.add(block) {
+    #[cold]
+    fn follow(block: Block) {
         log::info!("seen {block}");
         if watch::on() {
             watch::block_seen(&block);
         }
         adopt::eagerly(Some(block.base));
     }
-}
-
-/// Whether anything has to happen for every block, even one that never meets HIP.
-#[inline]
-fn is_followed() -> bool {
-    watch::on() || log::max_level() >= log::Level::Info || settings::get().adopt == Adopt::Eager
+    if REGISTRY.add(block) && settings::follows_blocks() {
+        follow(block);
+    }
 }
 
 fn free(base: Address, return_address: usize, real: impl Fn() -> Status) -> Status {
-    if process::is_forked() || REGISTRY.remove_quickly(base) {
+    let is_done = || !settings::follows_blocks() && !REGISTRY.forget_if_unused(base);
+    if process::is_forked() || contain(is_done) == Some(true) {
         return real();
     }
-    if contain(|| REGISTRY.mark(base)).flatten().is_none() {
+    free_in_full(base, return_address).unwrap_or_else(real)
+}
+
+/// `None` for memory that is not OpenMP's.
+#[inline(never)]
+fn free_in_full(base: Address, return_address: usize) -> Option<Status> {
+    let Some(found) = contain(|| REGISTRY.find(base)).flatten() else {
         if watch::on() {
             guarded(|| watch::foreign_freed(base));
         }
-        return real();
-    }
+        return None;
+    };
     let work = || {
         let event = match caller::identify(return_address) {
             Caller::Hip => Event::HipFree,
             // The stack could not be unwound, and OpenMP has had its turn.
-            Caller::Other if !REGISTRY.find(base)?.life.is_live() => Event::HipFree,
+            Caller::Other if !found.life.is_live() => Event::HipFree,
             Caller::OpenMp(_) | Caller::Other => Event::OmpFree,
         };
         // A second free, or one of an interior pointer, gets ROCr's own answer.
@@ -158,7 +168,7 @@ fn free(base: Address, return_address: usize, real: impl Fn() -> Status) -> Stat
         }
         Some(status)
     };
-    contain(work).flatten().unwrap_or(INVALID_ALLOCATION)
+    Some(contain(work).flatten().unwrap_or(INVALID_ALLOCATION))
 }
 
 pub(super) fn freed_by_openmp(block: &Block) {

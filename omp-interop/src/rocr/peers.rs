@@ -16,6 +16,27 @@ pub unsafe extern "C" fn allow_access(
     address: Address,
     return_address: usize,
 ) -> Status {
+    // SAFETY: the arguments are the caller's own.
+    unsafe {
+        // LLVM makes a grant with every allocation.
+        if caller::is_plainly_openmp(return_address) {
+            ALLOW_ACCESS.get()(count, agents, flags, address)
+        } else {
+            widen_if_hips(count, agents, flags, address, return_address)
+        }
+    }
+}
+
+/// # Safety
+/// As for ROCr's function.
+#[inline(never)]
+unsafe extern "C" fn widen_if_hips(
+    count: u32,
+    agents: *const Handle,
+    flags: *const u32,
+    address: Address,
+    return_address: usize,
+) -> Status {
     let widen = || {
         let block = REGISTRY.find(address)?;
         let (allocation, mut union) = ffi::pointer_info(address)?;

@@ -30,7 +30,8 @@ impl Topology {
     /// Where a pool's memory is. `None` for pools that hold no data of the program's, such as
     /// kernel arguments.
     pub fn place_of(&self, pool: Handle) -> Option<Place> {
-        let found = self.pools.iter().find(|&&(handle, _)| handle == pool);
+        // The GPUs' come last.
+        let found = self.pools.iter().rfind(|&&(handle, _)| handle == pool);
         found.map(|&(_, place)| place)
     }
 

@@ -35,6 +35,7 @@ pub fn start() {
     }
     CONFIG.get_or_init(|| {
         let config = Config::read()?;
+        crate::settings::follow_blocks();
         // SAFETY: the handlers are in this library, which is never unloaded. Unlike `atexit`,
         // `on_exit` is tied to no library's destructors, so it runs after those of all of them,
         // which may still free blocks.

@@ -7,6 +7,10 @@
 #include <random>
 #include <thread>
 
+#pragma omp begin declare target
+int used_variable[8], unused_variable[8];
+#pragma omp end declare target
+
 namespace {
 
 constexpr size_t block_size = 256;
@@ -17,23 +21,31 @@ struct Series {
     const std::vector<void *> *blocks;
 };
 
-/* Each series has blocks of its own, so that none finds them warmer in the caches. The kinds
-   alternate, so that none lies better in HIP's tree. */
+/* Each series has blocks of its own, so that none finds them warmer in the caches. The kinds are
+   mixed at random: in a fixed order, some would always lie better in HIP's tree and heap. */
 struct Blocks {
-    std::vector<void *> native, adopted, foreign, unadopted;
+    std::vector<void *> native, control, adopted, foreign, unadopted;
+    std::string name;
+    std::mt19937 mix;
 
-    void grow_to(size_t count) {
+    void grow_to(size_t count, size_t size = block_size) {
+        name = std::to_string(count) + " blocks" + (size == block_size ? "" : " of " + size_name(size));
+        std::vector<void *> *kinds[] = {&native, &control, &adopted, &foreign, &unadopted};
         while (native.size() < count) {
-            native.push_back(native_alloc(block_size));
-            adopted.push_back(meet_hip(openmp_alloc(block_size)));
-            foreign.push_back(native_alloc(block_size));
-            unadopted.push_back(openmp_alloc(block_size));
+            std::shuffle(std::begin(kinds), std::end(kinds), mix);
+            for (std::vector<void *> *kind : kinds) {
+                const bool is_openmp = kind == &adopted || kind == &unadopted;
+                void *block = is_openmp ? openmp_alloc(size) : native_alloc(size);
+                kind->push_back(kind == &adopted ? meet_hip(block) : block);
+            }
         }
     }
 
     std::vector<Series> series() const {
-        std::vector<Series> all = {
-            {"native", false, &native}, {"omphip", true, &adopted}, {"foreign", true, &foreign}};
+        std::vector<Series> all = {{"native", false, &native},
+                                   {"control", false, &control},
+                                   {"omphip", true, &adopted},
+                                   {"foreign", true, &foreign}};
         if (stock_hip_takes_openmp_memory())
             all.push_back({"stock", false, &unadopted});
         return all;
@@ -44,7 +56,7 @@ struct Blocks {
 template <class Turn>
 void compare(const std::string &call, const Blocks &blocks, unsigned threads, int rounds,
              size_t calls, Turn turn) {
-    const std::string measure = call + ", " + std::to_string(blocks.native.size()) + " blocks, " +
+    const std::string measure = call + ", " + blocks.name + ", " +
                                 (threads == 1 ? "1 thread" : std::to_string(threads) + " threads");
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, nullptr, threads);
@@ -125,6 +137,19 @@ CASE(calls) {
         for (unsigned threads : {1, 2})
             fills(blocks, threads);
     }
+}
+
+/* The shim keeps large blocks in another form than small ones. A variable shares its page with
+   others, which HIP has never met. */
+CASE(calls_on_other_shapes) {
+    Blocks large, blocks;
+    large.grow_to(16, 5 << 20);
+    queries(large, 1);
+    blocks.grow_to(1);
+    blocks.name = "a variable";
+    blocks.adopted = {meet_hip(omp_get_mapped_ptr(used_variable, 0))};
+    blocks.unadopted = {omp_get_mapped_ptr(unused_variable, 0)};
+    queries(blocks, 1);
 }
 
 /* Run with the checker on and off. */

@@ -1,13 +1,82 @@
 // The cost of allocating, first using and freeing, in time and in the host's memory.
 #include "measure.h"
 
+#include <algorithm>
+#include <fstream>
+#include <future>
 #include <malloc.h>
+
+extern "C" bool toggle_hooks();
 
 namespace {
 
 double heap_bytes() {
     const struct mallinfo2 heap = mallinfo2();
     return static_cast<double>(heap.uordblks + heap.hblkhd);
+}
+
+/* Unlike the heap's size, this has the shim's static tables, and not what is only reserved. */
+double resident_bytes() {
+    // Free pages of the heap would otherwise take up some growth unseen.
+    malloc_trim(0);
+    std::ifstream totals("/proc/self/smaps_rollup");
+    std::string word;
+    while (totals >> word && word != "Anonymous:") {}
+    double kib = 0;
+    CHECK(!(totals >> kib).fail());
+    return kib * 1024;
+}
+
+/* BLOCK_SIZE has the size. Each needs a process, or it would use room that another has left. */
+void memory_per_block(void *(*allocate)(size_t)) {
+    const char *given = std::getenv("BLOCK_SIZE");
+    CHECK(given != nullptr);
+    const size_t size = std::stoull(given);
+    // What the runtimes and the shim set up once is not the blocks'.
+    allocate(size);
+    size_t free_bytes, total;
+    CHECK_HIP(hipMemGetInfo(&free_bytes, &total));
+    // ROCr rounds up to 2 MiB.
+    const size_t count = std::min<size_t>(10000, free_bytes / (size + (2 << 20)));
+    const double before = resident_bytes();
+    for (size_t index = 0; index < count; ++index)
+        allocate(size);
+    const char *tail = size % (1 << 20) == 4096 ? " and a page" : "";
+    sample("a block of " + size_name(size) + tail, "this run", (resident_bytes() - before) / count);
+}
+
+void allocations(size_t size, size_t together, int threads, const char *setting) {
+    // dlsym does not see the shim's wrappers of OpenMP's routines.
+    const auto allocate = reinterpret_cast<decltype(&omp_target_alloc)>(dlsym(RTLD_DEFAULT, "omp_target_alloc"));
+    const auto release = reinterpret_cast<decltype(&omp_target_free)>(dlsym(RTLD_DEFAULT, "omp_target_free"));
+    const std::string measure = "allocate and free, " + size_name(size) + ", " +
+                                std::to_string(together) + " at a time" + setting;
+    const size_t count = size > 1 << 20 ? 4 : threads > 1 ? 2000 : std::max<size_t>(200 / together, 1);
+    const auto turn = [&](auto allocate_one, auto free_one) {
+        const auto work = [&] {
+            std::vector<void *> blocks(together);
+            return time_each(count, [&](size_t) {
+                for (void *&block : blocks)
+                    block = allocate_one(size, 0);
+                for (void *block : blocks)
+                    free_one(block, 0);
+            });
+        };
+        std::vector<std::future<double>> others;
+        for (int thread = 1; thread < threads; ++thread)
+            others.push_back(std::async(std::launch::async, work));
+        double total = work();
+        for (std::future<double> &other : others)
+            total += other.get();
+        return total / threads / together;
+    };
+    for (int round = 0; round < (together > 200 ? 60 : threads > 1 ? 200 : 600); ++round) {
+        sample(measure, "omphip", turn(omp_target_alloc, omp_target_free));
+        if (!toggle_hooks())
+            SKIP("this ROCr does not find tools by itself");
+        sample(measure, "without", turn(allocate, release));
+        toggle_hooks();
+    }
 }
 
 void first_uses(size_t size, size_t alive) {
@@ -54,36 +123,18 @@ template <class Use> void map_cycles(const char *call, size_t size, Use use) {
 
 } // namespace
 
-extern "C" bool toggle_hooks();
-
 CASE(never_meets_hip) {
-    // dlsym does not see the shim's wrappers of OpenMP's routines.
-    const auto allocate = reinterpret_cast<decltype(&omp_target_alloc)>(dlsym(RTLD_DEFAULT, "omp_target_alloc"));
-    const auto release = reinterpret_cast<decltype(&omp_target_free)>(dlsym(RTLD_DEFAULT, "omp_target_free"));
-    const struct {
-        size_t size, together;
-    } patterns[] = {{256, 1}, {64 << 10, 1}, {1 << 20, 1}, {8 << 20, 1}, {64 << 10, 4}, {64 << 10, 200}};
-    for (const auto &pattern : patterns) {
-        const std::string measure = "allocate and free, " + size_name(pattern.size) + ", " +
-                                    std::to_string(pattern.together) + " at a time";
-        std::vector<void *> blocks(pattern.together);
-        const auto turn = [&](auto allocate_one, auto free_one) {
-            const size_t count = pattern.size > 1 << 20 ? 4 : 200 / blocks.size();
-            return time_each(count, [&](size_t) {
-                for (void *&block : blocks)
-                    block = allocate_one(pattern.size, 0);
-                for (void *block : blocks)
-                    free_one(block, 0);
-            }) / blocks.size();
-        };
-        for (int round = 0; round < 600; ++round) {
-            sample(measure, "omphip", turn(omp_target_alloc, omp_target_free));
-            if (!toggle_hooks())
-                SKIP("this ROCr does not find tools by itself");
-            sample(measure, "without", turn(allocate, release));
-            toggle_hooks();
-        }
-    }
+    for (size_t size : {256, 64 << 10, 1 << 20, 8 << 20})
+        allocations(size, 1, 1, "");
+    for (size_t together : {4, 200, 10000})
+        allocations(64 << 10, together, 1, "");
+    for (size_t size : {256, 64 << 10})
+        allocations(size, 1, 2, ", 2 threads");
+    // These also leave the block that LLVM has cached no longer among the shim's newest.
+    for (int alive = 0; alive < 100000; ++alive)
+        openmp_alloc(512);
+    for (size_t size : {256, 64 << 10})
+        allocations(size, 1, 1, ", 100000 blocks alive");
 }
 
 CASE(first_use) {
@@ -109,34 +160,12 @@ CASE(map_cycle) {
     }
 }
 
-/* Run with the shim and without: the shim's share is the difference. */
-CASE(memory_per_block) {
-    for (size_t size : {256, 100 << 10, (2 << 20) + 4096}) {
-        const size_t count = size == 256 ? 100000 : size < 1 << 20 ? 5000 : 500;
-        const double before = heap_bytes();
-        for (size_t index = 0; index < count; ++index)
-            openmp_alloc(size);
-        const std::string name = size_name(size) + (size > 1 << 20 ? " and a page" : "");
-        sample("heap for a block of " + name, "this run", (heap_bytes() - before) / count);
-    }
+/* The shim's share is the difference between these, run with it and without. */
+CASE(memory_of_unused_blocks) { memory_per_block(openmp_alloc); }
+CASE(memory_of_adopted_blocks) {
+    memory_per_block([](size_t size) { return meet_hip(openmp_alloc(size)); });
 }
-
-/* Adoption has HIP make a record, as hipMalloc does. ROCr's record is there already. */
-CASE(memory_per_adoption) {
-    std::vector<void *> blocks(20000);
-    meet_hip(openmp_alloc(256));
-    for (void *&block : blocks)
-        block = openmp_alloc(256);
-    const std::string measure = "heap for adopting a block, beyond that for a `hipMalloc`";
-    double before = heap_bytes();
-    for (void *block : blocks)
-        meet_hip(block);
-    sample(measure, "omphip", (heap_bytes() - before) / blocks.size());
-    before = heap_bytes();
-    for (void *&block : blocks)
-        block = native_alloc(256);
-    sample(measure, "without", (heap_bytes() - before) / blocks.size());
-}
+CASE(memory_of_native_blocks) { memory_per_block(native_alloc); }
 
 CASE(memory_over_time) {
     const auto cycles = [](size_t count) {

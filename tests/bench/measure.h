@@ -57,7 +57,7 @@ inline void sample(const std::string &measure, const char *series, double value)
 }
 
 inline std::string size_name(size_t size) {
-    if (size >= 1 << 20)
+    if (size >= 2 << 20 || size == 1 << 20)
         return std::to_string(size >> 20) + " MiB";
     return size >= 1024 ? std::to_string(size >> 10) + " KiB" : std::to_string(size) + " B";
 }

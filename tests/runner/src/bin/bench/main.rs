@@ -104,17 +104,15 @@ fn in_turn(turns: usize, settings: [(&str, Launch); 2]) -> Result<Samples> {
 fn calls(case: Case<'_>, report: &mut Report) -> Result {
     let as_fast = |value, native: f64| value <= (1.05 * native).max(native + 5.0);
     let columns = [
+        column("control", "native again"),
         with_target("omphip", "omphip", as_fast),
         with_target("foreign", "`hipMalloc` memory under omphip", as_fast),
         column("stock", "OpenMP memory without omphip"),
     ];
     let title = "Calls (target: 1.05 × native, or 5 ns more)";
-    report.ratios(
-        title,
-        &Samples::of(&case("calls"))?,
-        column("native", "native"),
-        &columns,
-    );
+    let mut samples = Samples::of(&case("calls"))?;
+    samples.run(&case("calls_on_other_shapes"), "")?;
+    report.ratios(title, &samples, column("native", "native"), &columns);
     Ok(())
 }
 
@@ -185,11 +183,22 @@ fn map_cycle(case: Case<'_>, report: &mut Report) -> Result {
     Ok(())
 }
 
+/// Sizes that ROCr packs, and the dearest for each form that the page set gives a region.
+const BLOCK_SIZES: [usize; 8] = {
+    let (kib, mib) = (1 << 10, 1 << 20);
+    [
+        256,
+        100 * kib,
+        700 * kib,
+        1500 * kib,
+        2 * mib + 4096,
+        5 * mib,
+        60 * mib,
+        128 * mib + 4096,
+    ]
+};
+
 fn memory(case: Case<'_>, report: &mut Report) -> Result {
-    heading(
-        "The host's memory (target: 256 B a block, and flat)",
-        &["omphip"],
-    );
     let difference = |samples: &Samples, measure: &str, [from, to]: [&str; 2]| {
         let both = samples
             .median(measure, from)
@@ -197,22 +206,33 @@ fn memory(case: Case<'_>, report: &mut Report) -> Result {
         both.map(|(from, to)| to - from)
             .ok_or(Stop::failed(format!("no sample of {measure}")))
     };
-    let launch = case("memory_per_block");
-    let mut blocks = in_turn(
-        1,
-        [
-            ("without", launch.clone().without_shim()),
-            ("omphip", launch),
-        ],
-    )?;
-    blocks.run(&case("memory_per_adoption"), "")?;
-    for measure in blocks.measures() {
-        let bytes = difference(&blocks, measure, ["without", "omphip"])?;
-        println!(
-            "| {measure} | {bytes:.0} B{} |",
-            report.verdict(measure, bytes <= 256.0)
-        );
+    let mut blocks = Samples::default();
+    for size in BLOCK_SIZES {
+        let of = |kind| {
+            let launch = case(&format!("memory_of_{kind}_blocks"));
+            launch.env("BLOCK_SIZE", size.to_string()).vram_mib(65536)
+        };
+        blocks.run(&of("unused").without_shim(), "without")?;
+        blocks.run(&of("unused"), "unused")?;
+        blocks.run(&of("native").without_shim(), "native")?;
+        blocks.run(&of("adopted"), "adopted")?;
     }
+    heading(
+        "The host's memory (target: 256 B a block)",
+        &[
+            "unused by HIP, beyond OpenMP's own",
+            "adopted, beyond `hipMalloc`'s",
+        ],
+    );
+    for measure in blocks.measures() {
+        print!("| {measure} |");
+        for pair in [["without", "unused"], ["native", "adopted"]] {
+            let bytes = difference(&blocks, measure, pair)?;
+            print!(" {bytes:.0} B{} |", report.verdict(measure, bytes <= 256.0));
+        }
+        println!();
+    }
+    heading("The heap over time (target: flat)", &["omphip"]);
     let cycles = Samples::of(&case("memory_over_time"))?;
     for measure in cycles.measures() {
         let bytes = difference(&cycles, measure, ["before", "after"])?;

@@ -180,6 +180,9 @@ impl Launch {
             command.env_remove("LD_LIBRARY_PATH");
         } else {
             command = Command::new(words.next().expect("there is always a program"));
+            if let Some(folders) = library_path_without_cargos()? {
+                command.env("LD_LIBRARY_PATH", folders);
+            }
             command.envs(variables);
         }
         for (name, _) in env::vars_os().filter(|(name, _)| changes_results(name)) {
@@ -214,6 +217,17 @@ impl Launch {
         variables.extend(self.variables.clone());
         Ok(variables)
     }
+}
+
+/// Cargo adds the folders of the suite's own profile, which can hold another build of the shim.
+fn library_path_without_cargos() -> Result<Option<OsString>> {
+    let (Some(given), suite) = (env::var_os("LD_LIBRARY_PATH"), env::current_exe()?) else {
+        return Ok(None);
+    };
+    let is_cargos = |folder: &Path| suite.ancestors().skip(1).take(2).any(|own| own == folder);
+    Ok(Some(env::join_paths(
+        env::split_paths(&given).filter(|folder| !is_cargos(folder)),
+    )?))
 }
 
 /// Whether an inherited variable must be kept from the tests.

@@ -1,6 +1,6 @@
 //! The life of the process: start, `fork` and exit.
 
-use crate::blocks::REGISTRY;
+use crate::blocks::INDEX;
 use crate::loader::{self, reveal::reveal_wrappers};
 use crate::settings::{self, Adopt};
 use crate::{rocr, status, watch};
@@ -42,7 +42,7 @@ pub fn is_starting() -> bool {
 pub fn watch_for_fork() {
     extern "C" fn in_child() {
         FORKED.store(true, Relaxed);
-        REGISTRY.abandon();
+        INDEX.abandon();
     }
     static REGISTERED: AtomicBool = AtomicBool::new(false);
     FORKED.store(false, Relaxed);

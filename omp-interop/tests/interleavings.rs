@@ -61,7 +61,9 @@ fn block(base: Address, size: usize) -> Block {
 
 fn empty() -> (Shared, &'static Index<4>) {
     let index = &*Box::leak(Box::<Index<4>>::default());
-    let registry = Registry::new(index, sync::Mutex::new(State::new()), sync::Condvar::new());
+    let state = sync::Mutex::new(State::new());
+    let registry = Registry::new(index, state, sync::Condvar::new(), sync::AtomicU64::new(0));
+    registry.start(Box::leak(Box::default()));
     (Arc::new(registry), index)
 }
 

@@ -15,12 +15,16 @@ use std::sync::{Condvar, Mutex};
 
 const ROOT: usize = 256;
 
-fn empty_registry() -> (Registry<ROOT>, &'static Index<ROOT>) {
+fn registry_without_tables() -> (Registry<ROOT>, &'static Index<ROOT>) {
     let index = &*Box::leak(Box::<Index<ROOT>>::default());
-    (
-        Registry::new(index, Mutex::new(State::new()), Condvar::new()),
-        index,
-    )
+    let state = Mutex::new(State::new());
+    (Registry::new(index, state, Condvar::new(), 0.into()), index)
+}
+
+fn empty_registry() -> (Registry<ROOT>, &'static Index<ROOT>) {
+    let (registry, index) = registry_without_tables();
+    registry.start(Box::leak(Box::default()));
+    (registry, index)
 }
 
 /// Numbers on and beside small multiples of these powers of two.
@@ -133,7 +137,7 @@ proptest! {
             set.set(pages.clone(), *member, &mut spare);
             for page in &probes {
                 let last = changes[..=done].iter().rfind(|(pages, _)| pages.contains(page));
-                assert_eq!(set.may_contain(Address(page * PAGE)), last.is_some_and(|last| last.1), "page {page}");
+                assert_eq!(set.contains(Address(page * PAGE)), last.is_some_and(|last| last.1), "page {page}");
             }
         }
     }
@@ -198,7 +202,18 @@ proptest! {
         for address in [address, usize::MAX, 0].map(Address) {
             prop_assert_eq!(registry.find(address), None);
             prop_assert!(!registry.forget_if_unused(address));
-            prop_assert_eq!(index.is_settled(address, true), address.is_null());
+            prop_assert!(index.is_settled(address, true));
+        }
+    }
+
+    #[test]
+    fn without_tables_every_call_asks_the_registry(all in layout()) {
+        let (registry, index) = registry_without_tables();
+        prop_assert!(index.is_settled(all[0].base, true));
+        for block in all {
+            prop_assert!(registry.add(block));
+            prop_assert_eq!(registry.mark(block.base), Some(Mark::Unadopted));
+            prop_assert!(!index.is_settled(block.base, false));
         }
     }
 

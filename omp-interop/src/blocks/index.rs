@@ -5,93 +5,35 @@ use super::pages::{PAGE, PageSet, Spare};
 use super::records::Records;
 use super::sync::AtomicU64;
 use crate::ids::Address;
+use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const VARIABLE_BITS: u32 = 8;
 
-/// All zeros at first. The small fields lead, to lie near the wrappers' other data.
-#[repr(C)]
-pub struct Index<const ROOT: usize> {
-    /// While there are young blocks, which the sets do not show, this bit moves every address
-    /// out of their reach. That saves the hot path a test.
-    veil: AtomicU64,
-    /// Not zero once this process has had a block.
-    pub(super) in_use: AtomicU64,
-    /// How many blocks are parked.
-    pub(super) parked: AtomicU64,
-    /// Addresses in adopted variables that calls have named, each in its one possible place.
-    /// Their pages seldom leave `unadopted`, since few programs give HIP every variable.
-    variables: [AtomicU64; 1 << VARIABLE_BITS],
+/// All zeros when empty.
+pub struct Tables<const ROOT: usize> {
     /// The pages that hold any block with this mark.
     unadopted: PageSet<ROOT>,
     adopted: PageSet<ROOT>,
+    /// Addresses in adopted variables that calls have named, each in its one possible place.
+    /// Their pages seldom leave `unadopted`, since few programs give HIP every variable.
+    variables: [AtomicU64; 1 << VARIABLE_BITS],
 }
 
-impl<const ROOT: usize> Default for Index<ROOT> {
+impl<const ROOT: usize> Default for Tables<ROOT> {
     fn default() -> Self {
         Self {
             unadopted: PageSet::default(),
             adopted: PageSet::default(),
             variables: std::array::from_fn(|_| AtomicU64::new(0)),
-            veil: AtomicU64::new(0),
-            in_use: AtomicU64::new(0),
-            parked: AtomicU64::new(0),
         }
     }
 }
 
-impl<const ROOT: usize> Index<ROOT> {
-    /// The hot look-up, which is wait-free: whether a call on `address` has nothing to adopt,
-    /// nor, if it `waits` on OpenMP's memory, any of that. It also says no where only the
-    /// registry can tell: on the rest of such a block's pages, and while there are young blocks.
-    #[inline(always)]
-    pub fn is_settled(&self, address: Address, waits: bool) -> bool {
-        let address = Address(address.0 | self.veil.load(Acquire) as usize);
-        if self.unadopted.may_contain(address) {
-            return !waits && self.variable(address).load(Acquire) == address.0 as u64;
-        }
-        !(waits && self.adopted.may_contain(address))
-    }
-
+impl<const ROOT: usize> Tables<ROOT> {
     #[inline(always)]
     fn variable(&self, address: Address) -> &AtomicU64 {
         &self.variables[address.scatter(VARIABLE_BITS)]
-    }
-
-    #[inline]
-    pub(super) fn set_has_young(&self, has_young: bool) {
-        self.veil.store(u64::from(has_young) << 63, Release);
-    }
-
-    /// `address` lies in an adopted variable.
-    pub(super) fn note_variable(&self, address: Address) {
-        self.variable(address).store(address.0 as u64, Release);
-    }
-
-    pub(super) fn enter(&self, block: &Block, spare: &mut Spare) {
-        if let Some(set) = self.pages_marked(block.mark()) {
-            set.set(block.pages(), true, spare);
-        }
-    }
-
-    /// Undoes [`Self::enter`], once `records` no longer has `block` with that mark.
-    pub(super) fn withdraw(&self, block: &Block, records: &Records, spare: &mut Spare) {
-        let old = block.mark();
-        let Some(set) = self.pages_marked(old) else {
-            return;
-        };
-        let mut pages = block.pages();
-        if block.is_global() {
-            let is_shared = |page: usize| {
-                let mut blocks = records.touching(page * PAGE..(page + 1) * PAGE);
-                usize::from(blocks.any(|other| other.mark() == old))
-            };
-            pages = pages.start + is_shared(pages.start)..pages.end - is_shared(pages.end - 1);
-            if old == Mark::Adopted {
-                (self.variables.iter()).for_each(|slot| slot.store(0, Relaxed));
-            }
-        }
-        set.set(pages, false, spare);
     }
 
     fn pages_marked(&self, mark: Mark) -> Option<&PageSet<ROOT>> {
@@ -99,6 +41,105 @@ impl<const ROOT: usize> Index<ROOT> {
             Mark::Unadopted => Some(&self.unadopted),
             Mark::Adopted => Some(&self.adopted),
             Mark::Ignored => None,
+        }
+    }
+}
+
+/// The readers' side: [`UNUSED`], [`BEHIND`], or the address of the tables.
+#[derive(Default)]
+pub struct Index<const ROOT: usize>(AtomicU64, PhantomData<&'static Tables<ROOT>>);
+
+/// This process has never had a block.
+const UNUSED: u64 = 0;
+/// There are young blocks, which the tables do not show.
+const BEHIND: u64 = 1;
+
+impl<const ROOT: usize> Index<ROOT> {
+    /// The hot look-up, which is wait-free: whether a call on `address` has nothing to adopt,
+    /// nor, if it `waits` on OpenMP's memory, any of that. It also says no where only the
+    /// registry can tell: on the rest of such a block's pages, and while there are young blocks.
+    #[inline(always)]
+    pub fn is_settled(&self, address: Address, waits: bool) -> bool {
+        let word = self.0.load(Acquire);
+        if word <= BEHIND {
+            return word == UNUSED;
+        }
+        // SAFETY: `publish` made the word from a reference of this type, with a release.
+        let tables: &Tables<ROOT> = unsafe { &*std::ptr::with_exposed_provenance(word as usize) };
+        if tables.unadopted.contains(address) {
+            return !waits && tables.variable(address).load(Acquire) == address.0 as u64;
+        }
+        !(waits && tables.adopted.contains(address))
+    }
+
+    #[inline]
+    pub(super) fn is_in_use(&self) -> bool {
+        self.0.load(Relaxed) != UNUSED
+    }
+
+    #[inline]
+    pub(super) fn publish(&self, editor: &Editor<ROOT>, has_young: bool) {
+        let word = match editor.tables {
+            Some(tables) if !has_young => std::ptr::from_ref(tables).expose_provenance() as u64,
+            _ => BEHIND,
+        };
+        self.0.store(word, Release);
+    }
+
+    /// In a child of `fork`, which has no GPU and may have inherited the registry's lock held.
+    pub fn abandon(&self) {
+        self.0.store(UNUSED, Relaxed);
+    }
+}
+
+/// The writer's side.
+pub(super) struct Editor<const ROOT: usize> {
+    /// Without them every call asks the registry, which is slower and as right.
+    pub tables: Option<&'static Tables<ROOT>>,
+    spare: Spare,
+}
+
+impl<const ROOT: usize> Editor<ROOT> {
+    pub const fn new() -> Self {
+        Self {
+            tables: None,
+            spare: Spare::NONE,
+        }
+    }
+
+    /// `address` lies in an adopted variable.
+    pub fn note_variable(&self, address: Address) {
+        if let Some(tables) = self.tables {
+            tables.variable(address).store(address.0 as u64, Release);
+        }
+    }
+
+    pub fn enter(&mut self, block: &Block) {
+        if let Some(tables) = self.tables
+            && let Some(set) = tables.pages_marked(block.mark())
+        {
+            set.set(block.pages(), true, &mut self.spare);
+        }
+    }
+
+    /// Undoes [`Self::enter`], once `records` no longer has `block` with that mark.
+    pub fn withdraw(&mut self, block: &Block, records: &Records) {
+        let mark = block.mark();
+        if let Some(tables) = self.tables
+            && let Some(set) = tables.pages_marked(mark)
+        {
+            let mut pages = block.pages();
+            if block.is_global() {
+                let is_shared = |page: usize| {
+                    let mut blocks = records.touching(page * PAGE..(page + 1) * PAGE);
+                    usize::from(blocks.any(|other| other.mark() == mark))
+                };
+                pages = pages.start + is_shared(pages.start)..pages.end - is_shared(pages.end - 1);
+                if mark == Mark::Adopted {
+                    (tables.variables.iter()).for_each(|slot| slot.store(0, Relaxed));
+                }
+            }
+            set.set(pages, false, &mut self.spare);
         }
     }
 }

@@ -32,14 +32,37 @@ mod sync {
 pub use block::{Block, Mark, Source};
 pub use life::{Event, Life, Stage};
 
-use index::Index;
+use index::{Index, Tables};
 use pages::ROOT_SLOTS;
 use registry::{Registry, State};
-use sync::{Condvar, Mutex};
+use std::sync::Once;
+use sync::{AtomicU64, Condvar, Mutex};
 
-/// A static of its own, all zeros, so that it takes no room in the file or in unused pages.
-// SAFETY: it is made of atomic integers.
+// SAFETY: it is an atomic integer, and zero is its first value.
 pub static INDEX: Index<ROOT_SLOTS> = unsafe { std::mem::zeroed() };
 
-pub static REGISTRY: Registry<ROOT_SLOTS> =
-    Registry::new(&INDEX, Mutex::new(State::new()), Condvar::new());
+pub static REGISTRY: Registry<ROOT_SLOTS> = Registry::new(
+    &INDEX,
+    Mutex::new(State::new()),
+    Condvar::new(),
+    AtomicU64::new(0),
+);
+
+/// Called before the first block. The tables take 16 MiB of addresses, of which a few pages are
+/// ever touched. As a static they would count against every shell's limits.
+pub fn start() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        let size = size_of::<Tables<ROOT_SLOTS>>();
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the memory is new, and never unmapped. Zeros are valid, empty tables.
+        unsafe {
+            let memory = libc::mmap(std::ptr::null_mut(), size, access, flags, -1, 0);
+            if memory != libc::MAP_FAILED {
+                libc::madvise(memory, size, libc::MADV_NOHUGEPAGE);
+                REGISTRY.start(&*memory.cast());
+            }
+        }
+    });
+}

@@ -99,11 +99,10 @@ impl<const ROOT: usize> PageSet<ROOT> {
     /// The first address that the set cannot hold.
     pub const END: usize = ROOT * REGION * PAGE;
 
-    /// Exact below [`Self::END`], and true from there on.
     #[inline(always)]
-    pub fn may_contain(&self, address: Address) -> bool {
+    pub fn contains(&self, address: Address) -> bool {
         let Some(slot) = self.0.get(address.0 / (REGION * PAGE)) else {
-            return true;
+            return false;
         };
         let page = address.0 / PAGE;
         match Form::load(slot) {

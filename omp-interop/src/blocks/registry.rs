@@ -1,33 +1,35 @@
 //! Every block that OpenMP owns, behind one lock.
 //!
-//! The lock is never held across a call into a runtime or the loader.
+//! The lock is never held across a call into a runtime or the loader. Questions about an address
+//! do not take it while the index is unused: before ROCr starts nothing watches for `fork`, and a
+//! child could inherit it held.
 
 use super::block::{Block, Mark, Source};
-use super::index::Index;
+use super::index::{Editor, Index, Tables};
 use super::life::{Event, Stage};
-use super::pages::{PageSet, Spare};
+use super::pages::PageSet;
 use super::parked::Parked;
 use super::records::Records;
-use super::sync::{Condvar, Mutex, MutexGuard, lock};
+use super::sync::{AtomicU64, Condvar, Mutex, MutexGuard, lock};
 use crate::ids::{Address, Place};
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What the lock guards.
-pub struct State {
+pub struct State<const ROOT: usize> {
     records: Records,
     parked: Parked,
-    spare: Spare,
+    editor: Editor<ROOT>,
     waiters: usize,
 }
 
-impl State {
+impl<const ROOT: usize> State<ROOT> {
     #[allow(clippy::new_without_default)]
     pub const fn new() -> Self {
         Self {
             records: Records::new(),
             parked: Parked::new(),
-            spare: Spare::NONE,
+            editor: Editor::new(),
             waiters: 0,
         }
     }
@@ -35,22 +37,31 @@ impl State {
 
 pub struct Registry<const ROOT: usize> {
     index: &'static Index<ROOT>,
-    state: Mutex<State>,
+    state: Mutex<State<ROOT>>,
     adoption_ended: Condvar,
+    /// How many blocks are parked, for those who would rather not take the lock.
+    parked: AtomicU64,
 }
 
 impl<const ROOT: usize> Registry<ROOT> {
-    /// `index` is empty, and written by this registry alone.
+    /// All are as new, and `index` is written by this registry alone.
     pub const fn new(
         index: &'static Index<ROOT>,
-        state: Mutex<State>,
+        state: Mutex<State<ROOT>>,
         adoption_ended: Condvar,
+        parked: AtomicU64,
     ) -> Self {
         Self {
             index,
             state,
             adoption_ended,
+            parked,
         }
+    }
+
+    /// Gives the index its empty tables, before the first block.
+    pub fn start(&self, tables: &'static Tables<ROOT>) {
+        lock(&self.state).editor.tables = Some(tables);
     }
 
     /// Records a new block, unless it is empty, out of the index's reach, or a second name for
@@ -65,8 +76,7 @@ impl<const ROOT: usize> Registry<ROOT> {
         if block.is_global() && state.records.touching(block.base.0..end).next().is_some() {
             return false;
         }
-        self.index.in_use.store(1, Relaxed);
-        self.index.set_has_young(true);
+        self.index.publish(&state.editor, true);
         if !state.records.add_young(&block) || block.is_global() {
             self.age(state);
         }
@@ -77,14 +87,14 @@ impl<const ROOT: usize> Registry<ROOT> {
     /// block starts at `base` afterwards.
     #[inline]
     pub fn forget_if_unused(&self, base: Address) -> bool {
-        if !self.is_in_use() {
+        if !self.index.is_in_use() {
             return false;
         }
         let state = &mut *lock(&self.state);
         if state.records.remove_young(base) {
-            self.index.set_has_young(state.records.has_young());
+            self.index.publish(&state.editor, state.records.has_young());
         } else if let Some(block) = state.records.remove_unused(base) {
-            (self.index).withdraw(&block, &state.records, &mut state.spare);
+            state.editor.withdraw(&block, &state.records);
         } else {
             return state.records.at(base).is_some();
         }
@@ -93,10 +103,10 @@ impl<const ROOT: usize> Registry<ROOT> {
 
     /// What a wrapper must do about `address`; `None` if it is not OpenMP's.
     pub fn mark(&self, address: Address) -> Option<Mark> {
-        let state = self.is_in_use().then(|| self.lock())?;
+        let state = self.index.is_in_use().then(|| self.lock())?;
         let block = state.records.holding(address)?;
         if block.is_global() && block.mark() == Mark::Adopted {
-            self.index.note_variable(address);
+            state.editor.note_variable(address);
         }
         Some(block.mark())
     }
@@ -104,7 +114,7 @@ impl<const ROOT: usize> Registry<ROOT> {
     /// Keeps a number with the block at `base`, if there is one.
     #[inline]
     pub fn set_loan(&self, base: Address, loan: u8) {
-        if self.is_in_use()
+        if self.index.is_in_use()
             && let Some(record) = lock(&self.state).records.at(base)
         {
             record.loan = loan;
@@ -117,7 +127,7 @@ impl<const ROOT: usize> Registry<ROOT> {
 
     /// The block that holds `address`.
     pub fn find(&self, address: Address) -> Option<Block> {
-        let state = self.is_in_use().then(|| self.lock())?;
+        let state = self.index.is_in_use().then(|| self.lock())?;
         state.records.holding(address)
     }
 
@@ -158,7 +168,7 @@ impl<const ROOT: usize> Registry<ROOT> {
 
     #[inline]
     pub fn has_parked(&self) -> bool {
-        self.index.parked.load(Relaxed) != 0
+        self.parked.load(Relaxed) != 0
     }
 
     pub fn parked(&self) -> Vec<Block> {
@@ -176,41 +186,29 @@ impl<const ROOT: usize> Registry<ROOT> {
     pub fn clear(&self) {
         let state = &mut *self.lock();
         for block in std::mem::replace(&mut state.records, Records::new()).all() {
-            (self.index).withdraw(&block, &state.records, &mut state.spare);
+            state.editor.withdraw(&block, &state.records);
         }
         state.parked = Parked::new();
-        self.index.parked.store(0, Relaxed);
-    }
-
-    /// In a child of `fork`, which has no GPU and may have inherited the lock held.
-    pub fn abandon(&self) {
-        self.index.in_use.store(0, Relaxed);
-    }
-
-    /// If not, questions about an address take no lock. That also keeps it free in a process
-    /// that has not started ROCr, where nothing watches for `fork`.
-    #[inline]
-    fn is_in_use(&self) -> bool {
-        self.index.in_use.load(Relaxed) != 0
+        self.parked.store(0, Relaxed);
     }
 
     /// The state, with no block young.
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, State<ROOT>> {
         let mut state = lock(&self.state);
         self.age(&mut state);
         state
     }
 
     #[inline(never)]
-    fn age(&self, state: &mut State) {
+    fn age(&self, state: &mut State<ROOT>) {
         if state.records.has_young() {
-            (state.records).age(|block| self.index.enter(block, &mut state.spare));
-            self.index.set_has_young(false);
+            (state.records).age(|block| state.editor.enter(block));
+            self.index.publish(&state.editor, false);
         }
     }
 
     /// The one place where a life changes, with all that follows from it.
-    fn advance(&self, state: &mut State, base: Address, event: Event) -> Option<Block> {
+    fn advance(&self, state: &mut State<ROOT>, base: Address, event: Event) -> Option<Block> {
         let record = state.records.at(base)?;
         let old = record.block(base);
         record.life = old.life.after(event)?;
@@ -223,15 +221,16 @@ impl<const ROOT: usize> Registry<ROOT> {
             } else {
                 state.parked.remove(&new, record.parked_at);
             }
-            (self.index.parked).store(state.parked.bases().len() as u64, Relaxed);
+            self.parked
+                .store(state.parked.bases().len() as u64, Relaxed);
         }
         if new.life.is_over() {
             state.records.remove(base);
         }
         if old.mark() != new.mark() {
             // In this order, a reader finds the block in one set or both while it is adopted.
-            self.index.enter(&new, &mut state.spare);
-            (self.index).withdraw(&old, &state.records, &mut state.spare);
+            state.editor.enter(&new);
+            state.editor.withdraw(&old, &state.records);
         }
         // Notifying is a system call, even with nobody to wake.
         if state.waiters > 0 && matches!(event, Event::Recorded | Event::Failed) {

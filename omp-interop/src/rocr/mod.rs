@@ -11,7 +11,7 @@ pub mod topology;
 
 pub use hooks::give_back;
 
-use crate::blocks::REGISTRY;
+use crate::blocks::{self, REGISTRY};
 use crate::loader::{self, reveal::reveal_wrappers};
 use crate::settings::{self, Adopt};
 use crate::status::Obstacle;
@@ -40,6 +40,7 @@ pub unsafe fn on_load(table: *mut c_void) {
         return;
     }
     process::watch_for_fork();
+    blocks::start();
     // SAFETY: the caller vouches for the table.
     let hooked = topology::discover() && unsafe { table::install(table) };
     TABLE.store(if hooked { HOOKED } else { UNKNOWN_LAYOUT }, Release);

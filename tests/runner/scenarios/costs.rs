@@ -1,13 +1,30 @@
 //! The targets of `make bench` that are counts, and so the same on every machine.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use omphip_tests::{Bar, Build, Launch, Suite, product};
+use omphip_tests::{Bar, Build, Launch, Result, Suite, product};
 
 pub fn register(suite: &mut Suite) {
     suite.test("the_library_is_under_a_megabyte", || {
         let size = product::shim()?.metadata()?.len();
         assert!(size < 1_000_000, "{size} bytes");
+        Ok(())
+    });
+
+    // `ulimit -v` and `mlockall` count addresses, used or not.
+    suite.test("a_process_without_a_gpu_gets_no_tables", || {
+        let kib_with = |preload: &Path| -> Result<usize> {
+            let launch = Launch::on_host("grep").args(["VmSize", "/proc/self/status"]);
+            let output = launch.env("LD_PRELOAD", preload).run()?;
+            output.success()?;
+            Ok(output
+                .stdout
+                .trim_matches(|c: char| !c.is_ascii_digit())
+                .parse()?)
+        };
+        let more = kib_with(&product::shim()?)? - kib_with("".as_ref())?;
+        assert!((500..2000).contains(&more), "{more} KiB");
         Ok(())
     });
 

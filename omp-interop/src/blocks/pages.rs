@@ -156,11 +156,19 @@ fn try_set(slot: &AtomicU64, pages: Range<usize>, member: bool) -> Option<()> {
             }
         }
         Form::Bitmap(words) => {
-            for part in parts(pages, WORD) {
-                let word = &words[part.start % REGION / WORD];
-                let bits = u64::MAX >> (WORD - part.len()) << (part.start % WORD);
-                let old = word.load(Relaxed);
-                word.store(if member { old | bits } else { old & !bits }, Release);
+            let (first, last) = (pages.start % REGION, (pages.end - 1) % REGION);
+            let all = if member { u64::MAX } else { 0 };
+            let blend = |word: &AtomicU64, bits: u64| {
+                word.store(word.load(Relaxed) & !bits | all & bits, Release);
+            };
+            let (from_first, to_last) = (u64::MAX << (first % WORD), u64::MAX >> (!last % WORD));
+            match &words[first / WORD..=last / WORD] {
+                [head, middle @ .., tail] => {
+                    blend(head, from_first);
+                    middle.iter().for_each(|word| word.store(all, Release));
+                    blend(tail, to_last);
+                }
+                only => blend(&only[0], from_first & to_last),
             }
         }
     }

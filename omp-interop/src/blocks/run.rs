@@ -15,6 +15,10 @@ impl Run {
         Self(((count << 16) | (first % REGION)) as u32)
     }
 
+    fn uniform(member: bool) -> Self {
+        Self::new(0, if member { REGION } else { 0 })
+    }
+
     /// From `first` up to `end`, the long way round if need be.
     fn between(first: usize, end: usize) -> Self {
         Self::new(first, end.wrapping_sub(first) % REGION)
@@ -48,7 +52,16 @@ impl Run {
 
     /// What `span` holds once `pages`, which lie in it, are set to `member`; `None` if that is
     /// no run. `span` lies in one region, and the result says nothing about the rest of that.
+    #[inline]
     pub fn with(self, span: Range<usize>, pages: Range<usize>, member: bool) -> Option<Self> {
+        if pages == span {
+            Some(Self::uniform(member))
+        } else {
+            self.with_part(span, pages, member)
+        }
+    }
+
+    fn with_part(self, span: Range<usize>, pages: Range<usize>, member: bool) -> Option<Self> {
         let (mut edges, mut count) = ([0; 4], 0);
         let mut add = |edge, is_edge: bool| {
             if is_edge && span.start < edge && edge < span.end {
@@ -69,8 +82,7 @@ impl Run {
             self.contains(span.start)
         };
         Some(match (starts_inside, &edges[..count]) {
-            (false, []) => Self::new(0, 0),
-            (true, []) => Self::new(0, REGION),
+            (_, []) => Self::uniform(starts_inside),
             (false, &[first]) => Self::between(first, span.end),
             (true, &[end]) => Self::between(span.start, end),
             (false, &[first, end]) | (true, &[end, first]) => Self::between(first, end),

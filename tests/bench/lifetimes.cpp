@@ -27,6 +27,12 @@ double resident_bytes() {
     return kib * 1024;
 }
 
+size_t free_vram() {
+    size_t free_bytes, total;
+    CHECK_HIP(hipMemGetInfo(&free_bytes, &total));
+    return free_bytes;
+}
+
 /* BLOCK_SIZE has the size. Each needs a process, or it would use room that another has left. */
 void memory_per_block(void *(*allocate)(size_t)) {
     const char *given = std::getenv("BLOCK_SIZE");
@@ -34,10 +40,8 @@ void memory_per_block(void *(*allocate)(size_t)) {
     const size_t size = std::stoull(given);
     // What the runtimes and the shim set up once is not the blocks'.
     allocate(size);
-    size_t free_bytes, total;
-    CHECK_HIP(hipMemGetInfo(&free_bytes, &total));
     // ROCr rounds up to 2 MiB.
-    const size_t count = std::min<size_t>(10000, free_bytes / (size + (2 << 20)));
+    const size_t count = std::min<size_t>(10000, free_vram() / (size + (2 << 20)));
     const double before = resident_bytes();
     for (size_t index = 0; index < count; ++index)
         allocate(size);
@@ -81,6 +85,8 @@ void allocations(size_t size, size_t together, int threads, const char *setting)
 
 void first_uses(size_t size, size_t alive) {
     constexpr size_t batch = 16;
+    if (free_vram() < (batch + 1) * size)
+        return;
     const std::string measure =
         "first use, " + size_name(size) + ", " + std::to_string(alive) + " blocks alive";
     for (int round = 0; round < 60; ++round) {
@@ -143,7 +149,7 @@ CASE(first_use) {
         for (; alive < wanted; ++alive)
             meet_hip(openmp_alloc(256));
         // Sizes above 8 KiB, which LLVM does not cache.
-        for (size_t size : {16 << 10, 1 << 20, 64 << 20})
+        for (size_t size : {16 << 10, 1 << 20, 64 << 20, 1 << 30})
             first_uses(size, alive);
     }
 }

@@ -44,7 +44,7 @@ fn main() -> Result {
             .arg(name)
             .timeout(Duration::from_secs(1800));
         if simulated() {
-            launch.bar(Bar::Large)
+            launch.bar(Bar::Large).vram_mib(65536)
         } else {
             launch
         }
@@ -208,10 +208,8 @@ fn memory(case: Case<'_>, report: &mut Report) -> Result {
     };
     let mut blocks = Samples::default();
     for size in BLOCK_SIZES {
-        let of = |kind| {
-            let launch = case(&format!("memory_of_{kind}_blocks"));
-            launch.env("BLOCK_SIZE", size.to_string()).vram_mib(65536)
-        };
+        let of =
+            |kind| case(&format!("memory_of_{kind}_blocks")).env("BLOCK_SIZE", size.to_string());
         blocks.run(&of("unused").without_shim(), "without")?;
         blocks.run(&of("unused"), "unused")?;
         blocks.run(&of("native").without_shim(), "native")?;

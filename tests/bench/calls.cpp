@@ -126,18 +126,20 @@ void fills(const Blocks &blocks, unsigned threads) {
         CHECK_HIP(hipStreamDestroy(stream));
 }
 
+void calls_among(size_t count) {
+    Blocks blocks;
+    blocks.grow_to(count);
+    for (unsigned threads : {1, 2})
+        queries(blocks, threads);
+    for (unsigned threads : {1, 2})
+        fills(blocks, threads);
+}
+
 } // namespace
 
-CASE(calls) {
-    Blocks blocks;
-    for (size_t count : {16, 1000, 100000}) {
-        blocks.grow_to(count);
-        for (unsigned threads : {1, 2})
-            queries(blocks, threads);
-        for (unsigned threads : {1, 2})
-            fills(blocks, threads);
-    }
-}
+CASE(calls_among_few) { calls_among(16); }
+CASE(calls_among_some) { calls_among(1000); }
+CASE(calls_among_many) { calls_among(100000); }
 
 /* The shim keeps large blocks in another form than small ones. A variable shares its page with
    others, which HIP has never met. */

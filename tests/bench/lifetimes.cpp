@@ -121,7 +121,8 @@ template <class Use> void map_cycles(const char *call, size_t size, Use use) {
         CHECK_EQ(omp_target_disassociate_ptr(array.data(), 0), 0);
         CHECK_HIP(DIRECT(hipFree)(block));
     };
-    for (int round = 0; round < 40; ++round) {
+    // The wait for a fill varies by more than the two differ.
+    for (int round = 0; round < 400; ++round) {
         sample(measure, "omphip", time_each(20, mapped));
         sample(measure, "workaround", time_each(20, workaround));
     }

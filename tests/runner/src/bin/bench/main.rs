@@ -110,8 +110,18 @@ fn calls(case: Case<'_>, report: &mut Report) -> Result {
         column("stock", "OpenMP memory without omphip"),
     ];
     let title = "Calls (target: 1.05 × native, or 5 ns more)";
-    let mut samples = Samples::of(&case("calls"))?;
-    samples.run(&case("calls_on_other_shapes"), "")?;
+    let mut samples = Samples::default();
+    // The fastest calls differ by a few hundredths from one process to the next.
+    for (name, processes) in [
+        ("among_few", 5),
+        ("among_some", 1),
+        ("among_many", 1),
+        ("on_other_shapes", 5),
+    ] {
+        for _ in 0..processes {
+            samples.run(&case(&format!("calls_{name}")), "")?;
+        }
+    }
     report.ratios(title, &samples, column("native", "native"), &columns);
     Ok(())
 }

@@ -13,6 +13,15 @@ static void check_ends_with(pid_t child, int expected) {
     CHECK_EQ(WEXITSTATUS(status), expected);
 }
 
+/* A call that the runtime turns away before it takes a lock, and for which the parent's shim
+ * would take its own. HIP 5.2 locks on entry to any call. */
+static int pass_through_the_shim(void *unadopted) {
+    if (HIP_AT_LEAST(5, 5))
+        return hipPointerGetAttributes(NULL, unadopted) == hipErrorInvalidValue;
+    omp_target_free(NULL, 0);
+    return 1;
+}
+
 static atomic_int rounds, is_over;
 
 static void *work(void *argument) {
@@ -32,6 +41,7 @@ static void *work(void *argument) {
 //@ only: clang|target_alloc
 CASE(forks_while_other_threads_work_and_log) {
     warm_up(0);
+    struct buffer unused = new_buffer(UNCACHED);
     const pthread_t workers[] = {start_thread(work, (void *)1), start_thread(work, (void *)2)};
     for (int i = 0; i < 20; i++) {
         for (const int before = rounds; rounds == before;)
@@ -41,14 +51,14 @@ CASE(forks_while_other_threads_work_and_log) {
         if (child == 0 && i % 2) {
             execl("/bin/sh", "sh", "-c", "exit 3", NULL);
         } else if (child == 0) {
-            /* HIP refuses this without taking a lock of its own. */
-            _exit(hipMalloc(NULL, 1) == hipErrorInvalidValue ? 4 : 1);
+            _exit(pass_through_the_shim(unused.data) ? 4 : 1);
         }
         check_ends_with(child, i % 2 ? 3 : 4);
     }
     is_over = 1;
     for (size_t i = 0; i < COUNT(workers); i++)
         join_thread(workers[i]);
+    buffer_free(&unused);
 }
 
 /* The child has HIP's records, but a new one, or a release, would need the driver. */

@@ -45,7 +45,7 @@ pub struct Module<'a> {
 
 impl<'a> Module<'a> {
     /// # Safety
-    /// `info` is the argument of a `dl_iterate_phdr` callback that has not returned.
+    /// `info` is as `dl_iterate_phdr` gives it, and its module stays loaded.
     pub unsafe fn new(info: &'a dl_phdr_info) -> Self {
         let base = info.dlpi_addr as usize;
         // SAFETY: the loader gives this many headers.

@@ -6,6 +6,7 @@
 
 pub mod caller;
 mod elf;
+mod forked;
 mod real;
 pub mod reveal;
 
@@ -37,8 +38,12 @@ pub fn find_map<T>(mut ask: impl FnMut(&Module<'_>) -> Option<T>) -> Option<T> {
         answer = ask(module);
         answer.is_some()
     };
-    // SAFETY: `step` outlives the walk.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut step).cast()) };
+    if crate::process::is_forked() {
+        forked::walk(step);
+    } else {
+        // SAFETY: `step` outlives the walk.
+        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut step).cast()) };
+    }
     answer
 }
 

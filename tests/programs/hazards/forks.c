@@ -61,6 +61,43 @@ CASE(forks_while_other_threads_work_and_log) {
     buffer_free(&unused);
 }
 
+/* Declared by hand, since <link.h> has it only under _GNU_SOURCE. */
+int dl_iterate_phdr(int (*visit)(void *, size_t, void *), void *data);
+
+static atomic_int is_listing;
+
+static int stay_listing(void *module, size_t size, void *data) {
+    (void)module, (void)size, (void)data;
+    for (is_listing = 1; !is_over;)
+        usleep(100);
+    return 1;
+}
+
+static void *list_modules(void *nothing) {
+    dl_iterate_phdr(stay_listing, NULL);
+    return nothing;
+}
+
+/* The parent has made neither call, so the shim has yet to find the real functions. */
+//@ only: clang
+//@ without-shim: passes
+CASE(first_calls_in_a_child_that_inherits_the_loaders_lock) {
+    ON_DEVICE(, );
+    CHECK_HIP(hipSetDevice(0));
+    const pthread_t lister = start_thread(list_modules, NULL);
+    while (!is_listing)
+        usleep(100);
+    const pid_t child = fork();
+    CHECK_GE(child, 0);
+    if (child == 0) {
+        omp_target_free(NULL, 0);
+        _exit(hipPointerGetAttributes(NULL, NULL) == hipErrorInvalidValue ? 4 : 1);
+    }
+    is_over = 1;
+    join_thread(lister);
+    check_ends_with(child, 4);
+}
+
 /* The child has HIP's records, but a new one, or a release, would need the driver. */
 //@ env: OMPHIP_LOG=debug
 //@ stderr-once: adopted

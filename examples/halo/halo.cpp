@@ -1,6 +1,6 @@
 // Two MPI ranks smooth a ring of cells, half each. OpenMP owns the arrays and does the
 // arithmetic. Each rank reads its halo straight from the other's GPU memory, through a HIP IPC
-// handle, so both must run on one node. docs/mpi.md shows how to build and start it.
+// handle, so both must run on one node. docs/guide/mpi.md shows how to build and start it.
 #include <hip/hip_runtime_api.h>
 #include <mpi.h>
 #include <omp.h>

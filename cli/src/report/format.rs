@@ -1,4 +1,4 @@
-//! Reads one report. `docs/report-format.md` defines the format.
+//! Reads one report. `docs/reference/report-format.md` defines the format.
 
 use std::collections::BTreeMap;
 use std::fs::File;

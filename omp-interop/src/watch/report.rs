@@ -1,4 +1,4 @@
-//! The run report: its sums, and the file that `docs/report-format.md` defines.
+//! The run report: its sums, and the file that `docs/reference/report-format.md` defines.
 
 use super::config::Config;
 use super::finding::Finding;

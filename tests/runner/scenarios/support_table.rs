@@ -1,4 +1,4 @@
-//! The table in `docs/support.md` says what the stacks do today.
+//! The table in `docs/reference/support.md` says what the stacks do today.
 
 use omphip_tests::{Suite, support};
 

@@ -1,4 +1,4 @@
-//! Builds real programs and runs them on real ROCm stacks. `docs/testing.md` is the manual.
+//! Builds real programs and runs them on real ROCm stacks; see `docs/internals/testing.md`.
 
 mod build;
 mod cases;

@@ -1,4 +1,4 @@
-//! The table in `docs/support.md`: measuring it, writing it, and finding where it has drifted.
+//! Measures and writes the table in `docs/reference/support.md`, and finds where it has drifted.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,7 +8,7 @@ use crate::cases::{self, Case, Ending};
 use crate::point::Point;
 use crate::{Bar, Result, Stack, Stop, product};
 
-const PAGE: &str = "docs/support.md";
+const PAGE: &str = "docs/reference/support.md";
 const PROGRAMS: &str = "tests/programs";
 const NVIDIA_RESULTS: &str = "tests/programs/calls/cuda/measured.tsv";
 const ORIGIN: &str = "target_alloc";

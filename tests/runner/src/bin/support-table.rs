@@ -1,4 +1,4 @@
-//! Measures every stack, and rewrites the table in `docs/support.md`.
+//! Measures every stack, and rewrites the table in `docs/reference/support.md`.
 
 fn main() -> omphip_tests::Result {
     omphip_tests::support::regenerate()

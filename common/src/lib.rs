@@ -1,0 +1,7 @@
+//! What the library and the command must agree on. Nothing in this crate prints or exits.
+
+#![forbid(unsafe_code)]
+
+pub mod report;
+pub mod settings;
+pub mod text;

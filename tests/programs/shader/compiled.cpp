@@ -87,6 +87,8 @@ template <class T> struct Reals {
         const double angle = item / 37.0;
         *out++ = int64_t(1e4 * std::sqrt(T(angle)) + 0.31);
         *out++ = int64_t(1e6 * (std::sin(angle) + std::exp(angle) + std::log(angle + 1)) + 0.31);
+        // An angle this large is reduced with `v_trig_preop_f64`.
+        *out++ = int64_t(1e6 * std::cos(std::ldexp(1.2345 + angle, 3 * item + 20)) + 0.31);
     }
 };
 

@@ -1,5 +1,7 @@
 // The simulated driver under the real runtimes, with HIP's own memory.
 //@ needs: simulator
+//@ part: apu.cpp clocks.cpp shared_vram.cpp
+//@ source: wall_clock.hip
 #include <harness.h>
 
 #include <sys/wait.h>

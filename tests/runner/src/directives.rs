@@ -21,7 +21,7 @@ const BUILD_KEYS: [&str; 10] = [
     "shim",
 ];
 
-const RUN_KEYS: [&str; 26] = [
+const RUN_KEYS: [&str; 27] = [
     "case",
     "compilers",
     "bars",
@@ -35,6 +35,7 @@ const RUN_KEYS: [&str; 26] = [
     "support",
     "gpus",
     "vram-mib",
+    "shared-vram",
     "env",
     "args",
     "launcher",

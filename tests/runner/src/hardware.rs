@@ -10,11 +10,14 @@ const NODES: &str = "/sys/devices/virtual/kfd/kfd/topology/nodes";
 
 /// The heap type of VRAM that the CPU cannot reach.
 const PRIVATE_VRAM: u64 = 2;
+const MI300A_DEVICE_ID: u64 = 0x74a0;
 
 #[derive(Debug, PartialEq)]
 pub struct Hardware {
     pub gpus: u32,
+    /// Small or large.
     pub bar: Bar,
+    pub apu: bool,
 }
 
 pub fn hardware() -> Option<&'static Hardware> {
@@ -36,6 +39,7 @@ fn read(nodes: &Path) -> Option<Hardware> {
     let mut found = Hardware {
         gpus: 0,
         bar: Bar::Large,
+        apu: false,
     };
     for node in fs::read_dir(nodes)
         .ok()?
@@ -44,6 +48,7 @@ fn read(nodes: &Path) -> Option<Hardware> {
     {
         if property(&node, "simd_count").unwrap_or(0) > 0 {
             found.gpus += 1;
+            found.apu |= property(&node, "device_id") == Some(MI300A_DEVICE_ID);
             if property(&node.join("mem_banks/0"), "heap_type") == Some(PRIVATE_VRAM) {
                 found.bar = Bar::Small;
             }
@@ -84,7 +89,8 @@ mod tests {
             read(nodes.path()),
             Some(Hardware {
                 gpus: 1,
-                bar: Bar::Large
+                bar: Bar::Large,
+                apu: false
             })
         );
         add("2", 240, PRIVATE_VRAM)?;
@@ -92,7 +98,8 @@ mod tests {
             read(nodes.path()),
             Some(Hardware {
                 gpus: 2,
-                bar: Bar::Small
+                bar: Bar::Small,
+                apu: false
             })
         );
         Ok(())

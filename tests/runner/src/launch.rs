@@ -5,7 +5,10 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
+
+use tempfile::TempPath;
 
 use crate::hardware::hardware;
 use crate::stack::cache_folder;
@@ -34,6 +37,8 @@ struct Gpu {
     count: Option<u32>,
     bar: Option<Bar>,
     vram_mib: Option<u64>,
+    /// The file through which processes share the simulated VRAM.
+    vram_ledger: Option<Arc<TempPath>>,
 }
 
 impl Launch {
@@ -140,6 +145,13 @@ impl Launch {
         self
     }
 
+    /// Makes all the processes of this launch, and of its later clones, use up each other's VRAM.
+    pub fn shared_vram(mut self) -> Result<Self> {
+        let ledger = tempfile::NamedTempFile::new()?.into_temp_path();
+        self.gpu.get_or_insert_default().vram_ledger = Some(Arc::new(ledger));
+        Ok(self)
+    }
+
     /// The working directory; by default the checkout.
     pub fn directory(self, directory: impl AsRef<Path>) -> Self {
         Self {
@@ -240,6 +252,8 @@ fn changes_results(name: &OsStr) -> bool {
         "LIBOMPTARGET_",
         "GOMP_",
         "HSA_TOOLS_",
+        "HSA_XNACK",
+        "OMPX_",
         "LD_PRELOAD",
         // Cargo gave these to the suite, and in a nested build they would look like changes.
         "CARGO_PKG_",
@@ -255,25 +269,36 @@ impl Gpu {
     /// The simulator's settings, or a skip if the physical GPUs are not what is asked for.
     fn variables(&self) -> Result<Vec<(&'static str, String)>> {
         let count = self.count.unwrap_or(1);
+        let apu = self.bar == Some(Bar::Apu);
+        let bar = if apu { Some(Bar::Large) } else { self.bar };
+        let mut variables = Vec::new();
+        if apu {
+            // LLVM knows an APU by its instruction set, so on gfx906 it must be told.
+            variables.extend(["HSA_XNACK", "OMPX_APU_MAPS"].map(|name| (name, "1".into())));
+        }
         let Some(hardware) = hardware() else {
-            let mut variables = vec![
-                ("SIMGPU_COUNT", count.to_string()),
-                ("SIMGPU_BAR", self.bar.unwrap_or(Bar::Small).name().into()),
-            ];
+            variables.push(("SIMGPU_COUNT", count.to_string()));
+            variables.push(("SIMGPU_BAR", bar.unwrap_or(Bar::Small).name().into()));
+            variables.extend(apu.then(|| ("SIMGPU_APU", "1".into())));
             variables.extend(
                 self.vram_mib
                     .map(|mib| ("SIMGPU_VRAM_MIB", mib.to_string())),
             );
+            let ledger = self.vram_ledger.as_ref();
+            variables.extend(ledger.map(|path| ("SIMGPU_SHARED_VRAM", path.display().to_string())));
             return Ok(variables);
         };
         if self.vram_mib.is_some() || count == 0 {
             Err(Stop::skipped("needs the simulator"))
         } else if count > hardware.gpus {
             Err(Stop::skipped(format!("needs {count} GPUs")))
-        } else if let Some(bar) = self.bar.filter(|bar| *bar != hardware.bar) {
+        } else if apu && !hardware.apu {
+            Err(Stop::skipped("needs an APU"))
+        } else if let Some(bar) = bar.filter(|bar| *bar != hardware.bar) {
             Err(Stop::skipped(format!("needs a {} BAR", bar.name())))
         } else {
-            Ok(vec![("SIMGPU_BAR", hardware.bar.name().into())])
+            variables.push(("SIMGPU_BAR", hardware.bar.name().into()));
+            Ok(variables)
         }
     }
 }

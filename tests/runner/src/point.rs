@@ -32,11 +32,14 @@ pub enum Compiler {
     Flang,
 }
 
-/// Whether the CPU can reach the GPU's memory: only with a large BAR.
+/// How the CPU and the GPU reach each other's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bar {
+    /// The CPU cannot reach VRAM.
     Small,
     Large,
+    /// As with a large BAR, and the GPU reaches all host memory, so LLVM maps without copying.
+    Apu,
 }
 
 impl Compiler {
@@ -52,12 +55,15 @@ impl Compiler {
 }
 
 impl Bar {
-    pub const ALL: [Self; 2] = [Self::Small, Self::Large];
+    pub const ALL: [Self; 3] = [Self::Small, Self::Large, Self::Apu];
+    /// Those of a GPU that is not an APU.
+    pub const DISCRETE: [Self; 2] = [Self::Small, Self::Large];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Small => "small",
             Self::Large => "large",
+            Self::Apu => "apu",
         }
     }
 }

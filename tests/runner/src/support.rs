@@ -117,7 +117,7 @@ fn stack_columns(checks: &[Case], stack: &'static Stack) -> Result<[Column; 2]> 
             ..Point::on(stack)
         };
         let on_both_bars = |case| -> Result<Endings> {
-            let [small, large] = Bar::ALL.map(|bar| {
+            let [small, large] = Bar::DISCRETE.map(|bar| {
                 ending(
                     case,
                     &Point {

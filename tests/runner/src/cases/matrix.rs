@@ -55,14 +55,22 @@ impl Case {
     fn bars(&self, point: &Point) -> Result<Vec<Point>> {
         let in_support_table = self.directives.at(point).last("support").is_some();
         let default = if in_support_table {
-            Bar::ALL.to_vec()
+            Bar::DISCRETE.to_vec()
         } else {
             vec![Bar::Small]
         };
         let listed = self
             .listed(point, "bars", &Bar::ALL, Bar::name)?
             .unwrap_or(default);
-        let bars = hardware().map_or(listed, |hardware| vec![hardware.bar]);
+        // A physical GPU has one BAR, which stands for both.
+        let mut bars: Vec<_> = listed
+            .into_iter()
+            .map(|bar| match hardware() {
+                Some(hardware) if bar != Bar::Apu => hardware.bar,
+                _ => bar,
+            })
+            .collect();
+        bars.dedup();
         Ok(bars
             .into_iter()
             .map(|bar| Point {

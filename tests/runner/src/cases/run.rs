@@ -106,6 +106,9 @@ impl Case {
         if let Some(mib) = directives.number("vram-mib")? {
             launch = launch.vram_mib(mib);
         }
+        if directives.last("shared-vram").is_some() {
+            launch = launch.shared_vram()?;
+        }
         if let Some(seconds) = directives.number("timeout")? {
             launch = launch.timeout(Duration::from_secs(seconds));
         }

@@ -61,7 +61,7 @@ impl Driver {
         if let Some(driver) = Self::current() {
             return driver;
         }
-        let memory = AddressSpace::new(*Settings::get()).unwrap_or_else(|error| {
+        let memory = AddressSpace::new(Settings::get().clone()).unwrap_or_else(|error| {
             crate::stop(format_args!("cannot make the GPU's memory: {error}"))
         });
         let driver = Box::leak(Box::new(Self {

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::time::Duration;
 
-use sim_shader::{LDS_APERTURE, SCRATCH_APERTURE};
+use sim_shader::{LDS_APERTURE, SCRATCH_APERTURE, wall_clock};
 
 use crate::driver::{Driver, Machine};
 use crate::settings::Settings;
@@ -43,7 +43,7 @@ pub unsafe fn answer(
         abi::GET_VERSION => *argument!([u32; 2]) = abi::VERSION,
         abi::GET_CLOCK_COUNTERS => {
             *argument!(abi::ClockCounters) = abi::ClockCounters {
-                counters: [crate::clock(); 3],
+                counters: [wall_clock(), crate::clock(), crate::clock()],
                 frequency: 1_000_000_000,
             };
         }
@@ -59,11 +59,14 @@ pub unsafe fn answer(
             config.table_lengths = [0; 2];
             config.address_config = ADDRESS_CONFIG;
         }
-        // A negative mode asks for the present one.
-        abi::SET_XNACK_MODE => match argument!(i32) {
-            1.. => return Err(libc::EPERM),
-            mode => *mode = 0,
-        },
+        abi::SET_XNACK_MODE => {
+            let (mode, memory) = (argument!(i32), &mut driver.machine().memory);
+            // A negative mode asks for the present one.
+            if *mode >= 0 {
+                memory.set_xnack(*mode > 0)?;
+            }
+            *mode = memory.has_xnack().into();
+        }
 
         abi::ALLOCATE => {
             let request = argument!(abi::Allocate);

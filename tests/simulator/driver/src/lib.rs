@@ -38,7 +38,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The one clock of the CPU and all GPUs, in nanoseconds.
+/// The CPU's clock, in nanoseconds.
 fn clock() -> u64 {
     let mut now = libc::timespec {
         tv_sec: 0,

@@ -1,16 +1,33 @@
 //! The `SIMGPU_*` variables, which describe the simulated machine.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 pub const MAX_GPUS: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub gpus: usize,
     /// Whether the CPU and the other GPUs can reach VRAM.
     pub large_bar: bool,
     pub vram_bytes: u64,
+    /// Whether the GPUs are integrated, and let a process turn XNACK on.
+    pub apu: bool,
+    /// The file through which processes use up each other's VRAM.
+    pub shared_vram: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            gpus: 1,
+            large_bar: true,
+            vram_bytes: 4 << 30,
+            apu: false,
+            shared_vram: None,
+        }
+    }
 }
 
 impl Settings {
@@ -45,10 +62,17 @@ impl Settings {
             Some("small") => false,
             Some(other) => return Err(format!("SIMGPU_BAR is '{other}': expected small or large")),
         };
+        let apu = number("SIMGPU_APU", 0, 0..=1)? == 1;
+        if apu && !large_bar {
+            return Err("SIMGPU_BAR is 'small', but an APU's CPU reaches all memory".into());
+        }
+        let default = Self::default();
         Ok(Self {
-            gpus: number("SIMGPU_COUNT", 1, 1..=MAX_GPUS as u64)? as usize,
+            gpus: number("SIMGPU_COUNT", default.gpus as u64, 1..=MAX_GPUS as u64)? as usize,
             large_bar,
-            vram_bytes: number("SIMGPU_VRAM_MIB", 4096, 16..=65536)? << 20,
+            vram_bytes: number("SIMGPU_VRAM_MIB", default.vram_bytes >> 20, 16..=65536)? << 20,
+            apu,
+            shared_vram: variable("SIMGPU_SHARED_VRAM").map(PathBuf::from),
         })
     }
 }
@@ -63,29 +87,20 @@ mod tests {
 
     #[test]
     fn each_variable_changes_one_default() {
-        let default = Settings {
-            gpus: 1,
-            large_bar: true,
-            vram_bytes: 4 << 30,
-        };
-        assert_eq!(
-            with("SIMGPU_COUNT", "2"),
-            Ok(Settings { gpus: 2, ..default })
-        );
-        assert_eq!(
-            with("SIMGPU_BAR", "small"),
-            Ok(Settings {
-                large_bar: false,
-                ..default
-            })
-        );
-        assert_eq!(
-            with("SIMGPU_VRAM_MIB", "64"),
-            Ok(Settings {
-                vram_bytes: 64 << 20,
-                ..default
-            })
-        );
+        let changes: [(_, _, fn(&mut Settings)); 5] = [
+            ("SIMGPU_COUNT", "2", |it| it.gpus = 2),
+            ("SIMGPU_BAR", "small", |it| it.large_bar = false),
+            ("SIMGPU_VRAM_MIB", "64", |it| it.vram_bytes = 64 << 20),
+            ("SIMGPU_APU", "1", |it| it.apu = true),
+            ("SIMGPU_SHARED_VRAM", "f", |it| {
+                it.shared_vram = Some("f".into())
+            }),
+        ];
+        for (name, value, change) in changes {
+            let mut expected = Settings::default();
+            change(&mut expected);
+            assert_eq!(with(name, value), Ok(expected));
+        }
     }
 
     #[test]
@@ -94,6 +109,7 @@ mod tests {
             ("SIMGPU_COUNT", "9"),
             ("SIMGPU_BAR", "big"),
             ("SIMGPU_VRAM_MIB", "1G"),
+            ("SIMGPU_APU", "yes"),
         ] {
             let message = with(name, value).unwrap_err();
             assert!(

@@ -228,6 +228,7 @@ mod tests {
             gpus: 2,
             large_bar,
             vram_bytes: 1 << 30,
+            ..Settings::default()
         })
     }
 

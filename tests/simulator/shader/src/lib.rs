@@ -4,6 +4,7 @@
 
 mod access;
 mod bus;
+mod clock;
 mod code;
 mod dispatch;
 mod operand;
@@ -14,6 +15,7 @@ mod wave;
 use std::fmt;
 
 pub use bus::{LDS_APERTURE, SCRATCH_APERTURE};
+pub use clock::{WALL_CLOCK_KHZ, wall_clock};
 pub use dispatch::{Core, Dispatch};
 
 /// An access to memory that the GPU cannot reach.

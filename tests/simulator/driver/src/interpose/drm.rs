@@ -2,9 +2,12 @@
 
 use std::ffi::{c_char, c_int};
 
+use crate::settings::Settings;
 use crate::topology::DEVICE_ID;
 
 const FAMILY_VEGA: u32 = 141;
+/// `AMDGPU_IDS_FLAGS_FUSION`: the GPU is integrated with the CPU.
+const FUSION: u64 = 1;
 
 /// `struct amdgpu_gpu_info`
 #[repr(C)]
@@ -12,7 +15,8 @@ struct GpuInfo {
     asic_id: u32,
     revisions: [u32; 2],
     family: u32,
-    clocks_and_engines: [u32; 14],
+    flags: u64,
+    clocks_and_engines: [u32; 12],
     counter_khz: u32,
     graphics: [u32; 85],
 }
@@ -63,8 +67,9 @@ unsafe extern "C" fn amdgpu_query_gpu_info(_device: usize, info: *mut GpuInfo) -
         asic_id: DEVICE_ID,
         revisions: [0; 2],
         family: FAMILY_VEGA,
-        clocks_and_engines: [0; 14],
-        counter_khz: 1_000_000,
+        flags: if Settings::get().apu { FUSION } else { 0 },
+        clocks_and_engines: [0; 12],
+        counter_khz: sim_shader::WALL_CLOCK_KHZ,
         graphics: [0; 85],
     };
     // SAFETY: the caller passes a writable structure.

@@ -1,5 +1,7 @@
 //! The process's buffers, and the GPUs' page tables over them.
 
+mod ledger;
+mod locks;
 mod physical;
 mod sharing;
 #[cfg(test)]
@@ -14,6 +16,7 @@ pub use view::View;
 
 use crate::settings::{MAX_GPUS, Settings};
 use crate::{Errno, abi, topology};
+use ledger::Ledger;
 use physical::Extent;
 use sharing::{Import, Record};
 
@@ -37,6 +40,8 @@ struct Buffer {
     flags: u32,
     mapped_on: [bool; MAX_GPUS],
     backing: Backing,
+    /// Its place in the ledger, if it is VRAM and that is shared.
+    claim: Option<Extent>,
 }
 
 impl Buffer {
@@ -56,11 +61,24 @@ pub struct AddressSpace {
     vram: [u64; MAX_GPUS],
     /// Freed here, but still open in another process.
     orphans: Vec<Buffer>,
+    ledger: Option<Ledger>,
+    /// Whether the GPUs retry after a page fault, and so reach the program's ordinary memory.
+    xnack: bool,
 }
 
 impl AddressSpace {
     pub fn new(settings: Settings) -> io::Result<Self> {
+        let open = |path: &std::path::Path| {
+            Ledger::open(path).map_err(|error| {
+                io::Error::other(format!(
+                    "SIMGPU_SHARED_VRAM is '{}': {error}",
+                    path.display()
+                ))
+            })
+        };
         Ok(Self {
+            ledger: settings.shared_vram.as_deref().map(open).transpose()?,
+            xnack: false,
             settings,
             physical: Physical::new()?,
             buffers: HashMap::new(),
@@ -80,6 +98,19 @@ impl AddressSpace {
         View { space: self, gpu }
     }
 
+    pub fn has_xnack(&self) -> bool {
+        self.xnack
+    }
+
+    pub fn set_xnack(&mut self, on: bool) -> Result<(), Errno> {
+        if on && !self.settings.apu {
+            return Err(libc::EPERM);
+        }
+        self.xnack = on;
+        Ok(())
+    }
+
+    /// By this process alone.
     pub fn vram_in_use(&mut self, gpu: usize) -> u64 {
         for orphan in std::mem::take(&mut self.orphans) {
             self.release(orphan);
@@ -88,7 +119,9 @@ impl AddressSpace {
     }
 
     pub fn vram_available(&mut self, gpu: usize) -> u64 {
-        self.settings.vram_bytes - self.vram_in_use(gpu)
+        let own = self.vram_in_use(gpu);
+        let used = self.ledger.as_ref().map_or(own, |all| all.in_use(gpu));
+        self.settings.vram_bytes.saturating_sub(used)
     }
 
     pub fn allocate(&mut self, gpu: usize, request: &mut abi::Allocate) -> Result<(), Errno> {
@@ -98,6 +131,7 @@ impl AddressSpace {
             .checked_next_multiple_of(PAGE)
             .filter(|&size| size > 0)
             .ok_or(libc::EINVAL)?;
+        let mut claim = None;
         let (host, backing) = if has(abi::MEMORY_USERPTR) {
             self.check_user_pages(request.mmap_offset, size)?;
             (request.mmap_offset, Backing::Borrowed)
@@ -112,10 +146,12 @@ impl AddressSpace {
             if vram > 0 && has(abi::MEMORY_PUBLIC) && !self.settings.large_bar {
                 return Err(libc::EINVAL);
             }
-            if vram > self.vram_available(gpu) {
-                return Err(libc::ENOMEM);
-            }
             let extent = self.physical.take(size).ok_or(libc::ENOMEM)?;
+            if vram > 0 {
+                claim = self
+                    .claim_vram(gpu, vram)
+                    .inspect_err(|_| self.physical.give_back(extent))?;
+            }
             self.vram[gpu] += vram;
             request.mmap_offset = extent.offset;
             (
@@ -134,8 +170,22 @@ impl AddressSpace {
             flags: request.flags,
             mapped_on: [false; MAX_GPUS],
             backing,
+            claim,
         });
         Ok(())
+    }
+
+    /// Fails unless the GPU has room. Gives the claim that the ledger records, if there is a ledger.
+    fn claim_vram(&mut self, gpu: usize, size: u64) -> Result<Option<Extent>, Errno> {
+        let (own, capacity) = (self.vram_in_use(gpu), self.settings.vram_bytes);
+        match &mut self.ledger {
+            Some(ledger) => {
+                let claim = ledger.claim(gpu, size, capacity).map_err(|_| libc::EIO)?;
+                claim.map(Some).ok_or(libc::ENOMEM)
+            }
+            None if own + size <= capacity => Ok(None),
+            None => Err(libc::ENOMEM),
+        }
     }
 
     pub fn free(&mut self, handle: u64) -> Result<(), Errno> {
@@ -149,6 +199,9 @@ impl AddressSpace {
         } = buffer.backing
         {
             sharing::withdraw(&self.physical, index).map_err(|_| libc::EIO)?;
+        }
+        if let (Some(ledger), Some(claim)) = (&mut self.ledger, buffer.claim) {
+            ledger.leave(claim).map_err(|_| libc::EIO)?;
         }
         self.release(buffer);
         Ok(())
@@ -181,6 +234,7 @@ impl AddressSpace {
             gpu_id: topology::gpu_id(buffer.gpu),
             flags: buffer.flags,
             runtime_flags: request.flags,
+            claim: buffer.claim,
         };
         request.share = record
             .publish(&self.physical, index)
@@ -193,6 +247,9 @@ impl AddressSpace {
         let record = import.record;
         let gpu = topology::gpu_index(&self.settings, record.gpu_id).ok_or(libc::EINVAL)?;
         let placeholder = self.physical.take(record.extent.size).ok_or(libc::ENOMEM)?;
+        if let (Some(ledger), Some(claim)) = (&mut self.ledger, record.claim) {
+            ledger.hold(claim).map_err(|_| libc::EIO)?;
+        }
         request.mmap_offset = placeholder.offset;
         request.flags = record.runtime_flags;
         request.handle = self.insert(Buffer {
@@ -206,6 +263,7 @@ impl AddressSpace {
                 import,
                 placeholder,
             },
+            claim: record.claim,
         });
         Ok(())
     }

@@ -28,11 +28,17 @@ pub fn anonymous_file(name: &CStr) -> io::Result<File> {
     }
 }
 
-/// A part of the file.
+/// A part of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Extent {
     pub offset: u64,
     pub size: u64,
+}
+
+impl Extent {
+    pub fn end(self) -> u64 {
+        self.offset + self.size
+    }
 }
 
 /// A mapping of a file, which a forked child does not inherit.

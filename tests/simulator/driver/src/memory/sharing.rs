@@ -7,10 +7,11 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 
+use super::locks::{self, Owner};
 use super::physical::{EXPORT_TABLE, Extent, FILE_NAME, Physical, Window};
 
 const HANDLE_MARK: u32 = u32::from_le_bytes(*b"sgpu");
-const RECORD_BYTES: usize = 32;
+const RECORD_BYTES: usize = 40;
 
 /// An entry of the exporter's table. Entries are never used again, so a stale handle finds zeros.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +22,8 @@ pub struct Record {
     pub flags: u32,
     /// The exporting runtime's own flags, which the importing one gets back.
     pub runtime_flags: u32,
+    /// The buffer's claim in the ledger, if VRAM is shared.
+    pub claim: Option<Extent>,
 }
 
 fn place(index: u32) -> u64 {
@@ -35,6 +38,7 @@ impl Record {
             self.extent.size,
             u64::from(self.gpu_id) << 32 | u64::from(self.flags),
             self.runtime_flags.into(),
+            self.claim.map_or(0, |claim| claim.offset),
         ];
         physical
             .file
@@ -46,12 +50,16 @@ impl Record {
         let mut bytes = [[0; 8]; RECORD_BYTES / 8];
         file.read_exact_at(bytes.as_flattened_mut(), place(index))
             .ok()?;
-        let [offset, size, owner, runtime_flags] = bytes.map(u64::from_le_bytes);
+        let [offset, size, owner, runtime_flags, claim] = bytes.map(u64::from_le_bytes);
         (size != 0).then_some(Self {
             extent: Extent { offset, size },
             gpu_id: (owner >> 32) as u32,
             flags: owner as u32,
             runtime_flags: runtime_flags as u32,
+            claim: (claim != 0).then_some(Extent {
+                offset: claim,
+                size,
+            }),
         })
     }
 }
@@ -60,27 +68,8 @@ pub fn withdraw(physical: &Physical, index: u32) -> io::Result<()> {
     physical.file.write_all_at(&[0; RECORD_BYTES], place(index))
 }
 
-/// Gives the type of lock that `fcntl` reports.
-fn lock_extent(
-    file: &File,
-    command: libc::c_int,
-    kind: libc::c_int,
-    extent: Extent,
-) -> Option<libc::c_int> {
-    let mut lock = libc::flock {
-        l_type: kind as i16,
-        l_whence: libc::SEEK_SET as i16,
-        l_start: extent.offset as i64,
-        l_len: extent.size as i64,
-        l_pid: 0,
-    };
-    // SAFETY: both lock commands take a `flock`.
-    (unsafe { libc::fcntl(file.as_raw_fd(), command, &mut lock) } == 0)
-        .then_some(lock.l_type.into())
-}
-
 pub fn is_imported(physical: &Physical, extent: Extent) -> bool {
-    lock_extent(&physical.file, libc::F_OFD_GETLK, libc::F_WRLCK, extent) == Some(libc::F_RDLCK)
+    locks::find(&physical.file, extent).is_some()
 }
 
 /// Another process's buffer.
@@ -99,7 +88,7 @@ impl Import {
         }
         let file = File::options().read(true).write(true).open(path).ok()?;
         let record = Record::read(&file, index)?;
-        lock_extent(&file, libc::F_OFD_SETLK, libc::F_RDLCK, record.extent)?;
+        locks::set(&file, Owner::OpenFile, libc::F_RDLCK, record.extent).ok()?;
         // The exporter may have freed the buffer before it could see the lock.
         Record::read(&file, index)?;
         let window = Window::new(&file, record.extent).ok()?;
@@ -136,9 +125,9 @@ impl Import {
 impl Drop for Import {
     /// Closing is not enough while the runtime's mapping, or a child, still refers to the file.
     fn drop(&mut self) {
-        lock_extent(
+        let _ = locks::set(
             &self.file,
-            libc::F_OFD_SETLK,
+            Owner::OpenFile,
             libc::F_UNLCK,
             self.record.extent,
         );

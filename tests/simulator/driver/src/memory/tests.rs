@@ -5,13 +5,17 @@ use super::*;
 const VRAM: u32 = abi::MEMORY_VRAM | abi::MEMORY_WRITABLE;
 const CAP: u64 = 1 << 20;
 
-pub fn space() -> AddressSpace {
-    AddressSpace::new(Settings {
+fn settings() -> Settings {
+    Settings {
         gpus: 2,
         large_bar: false,
         vram_bytes: CAP,
-    })
-    .unwrap()
+        ..Settings::default()
+    }
+}
+
+pub fn space() -> AddressSpace {
+    AddressSpace::new(settings()).unwrap()
 }
 
 fn allocate(
@@ -169,4 +173,42 @@ fn an_import_keeps_a_freed_buffer_alive_and_counted() {
             Err(libc::EINVAL)
         );
     }
+}
+
+#[test]
+fn with_xnack_a_gpu_reaches_the_host_pages_that_the_cpu_can() {
+    assert_eq!(space().set_xnack(true), Err(libc::EPERM));
+    let apu = Settings {
+        apu: true,
+        ..settings()
+    };
+    let (mut space, page) = (AddressSpace::new(apu).unwrap(), host_page());
+    // SAFETY: the page is this test's own, and no reference points into it.
+    let protect = |access| unsafe { libc::mprotect(page.address as *mut _, PAGE as usize, access) };
+    assert!(!space.view(0).is_present(page.address));
+    space.set_xnack(true).unwrap();
+    space.view(0).store32(page.address + 8, 7).unwrap();
+    protect(libc::PROT_READ);
+    assert_eq!(space.view(1).load32(page.address + 8), Ok(7));
+    assert!(space.view(0).store32(page.address, 7).is_err());
+    // Another GPU's VRAM stays out of reach, although the CPU has it mapped.
+    let handle = vram(&mut space, page.address, PAGE);
+    assert!(!space.view(1).is_present(page.address));
+    space.free(handle).unwrap();
+    protect(libc::PROT_NONE);
+    assert!(!space.view(0).is_present(page.address));
+}
+
+#[test]
+fn the_ledger_counts_a_shared_buffer_once_until_its_last_holder_leaves() {
+    let file = anonymous_file(c"ledger").unwrap();
+    let path = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+    let mut ledger = Ledger::open(path.as_ref()).unwrap();
+    let claims = [1, 2, 4].map(|pages| ledger.claim(1, pages * PAGE, 8 * PAGE).unwrap().unwrap());
+    assert_eq!(ledger.claim(1, 2 * PAGE, 8 * PAGE).unwrap(), None);
+    ledger.hold(claims[1]).unwrap();
+    ledger.leave(claims[1]).unwrap();
+    assert_eq!([ledger.in_use(0), ledger.in_use(1)], [0, 7 * PAGE]);
+    ledger.leave(claims[1]).unwrap();
+    assert_eq!(ledger.in_use(1), 5 * PAGE);
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
 use sim_shader::{Fault, Memory};
 
-use super::AddressSpace;
+use super::{AddressSpace, PAGE};
 use crate::abi;
 
 #[derive(Clone, Copy)]
@@ -19,17 +19,33 @@ impl Memory for View<'_> {
     }
 }
 
+/// The rest of the program's own page at `address`, if the CPU may make the same access.
+fn host_page(address: u64, write: bool) -> Option<(*mut u8, u64)> {
+    let advice = if write {
+        libc::MADV_POPULATE_WRITE
+    } else {
+        libc::MADV_POPULATE_READ
+    };
+    let page = address & !(PAGE - 1);
+    // SAFETY: this advice faults the page in, as the driver does, and changes none of its bytes.
+    let present = unsafe { libc::madvise(page as *mut _, PAGE as usize, advice) } == 0;
+    present.then_some((address as *mut u8, PAGE - address % PAGE))
+}
+
 impl<'a> View<'a> {
     fn reach(self, address: u64, write: bool) -> Result<(*mut u8, u64), Fault> {
-        let buffer = self
-            .space
-            .buffer_at(address)
-            .filter(|buffer| {
-                buffer.mapped_on[self.gpu] && (!write || buffer.flags & abi::MEMORY_WRITABLE != 0)
-            })
-            .ok_or(Fault { address, write })?;
-        let offset = address - buffer.address;
-        Ok(((buffer.host + offset) as *mut u8, buffer.size - offset))
+        let reached = match self.space.buffer_at(address) {
+            Some(buffer) if buffer.mapped_on[self.gpu] => {
+                let offset = address - buffer.address;
+                (!write || buffer.flags & abi::MEMORY_WRITABLE != 0)
+                    .then_some(((buffer.host + offset) as *mut u8, buffer.size - offset))
+            }
+            // A retry cannot bring in memory that the driver owns.
+            Some(buffer) if buffer.flags & abi::MEMORY_USERPTR == 0 => None,
+            _ if self.space.xnack => host_page(address, write),
+            _ => None,
+        };
+        reached.ok_or(Fault { address, write })
     }
 
     pub fn is_present(self, address: u64) -> bool {

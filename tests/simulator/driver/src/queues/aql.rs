@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use sim_shader::{Dispatch, Error, Fault, Launch, Progress};
+use sim_shader::{Dispatch, Error, Fault, Launch, Progress, wall_clock};
 
 use super::{Engine, Ring};
 use crate::control::{self, Counter};
@@ -152,7 +152,7 @@ impl Processor {
         });
         Ok(Some(Packet {
             launch,
-            started: crate::clock(),
+            started: wall_clock(),
             kernel,
         }))
     }
@@ -222,7 +222,7 @@ impl Packet {
         let has_event = memory.load64(signal + SIGNAL_MAILBOX)? != 0;
         let event = memory.load32(signal + SIGNAL_EVENT)?;
         memory.store64(signal + SIGNAL_START, self.started)?;
-        memory.store64(signal + SIGNAL_END, crate::clock())?;
+        memory.store64(signal + SIGNAL_END, wall_clock())?;
         memory.add64(signal + SIGNAL_VALUE, -1_i64 as u64)?;
         if has_event {
             engine.events.interrupt(event);

@@ -1,6 +1,6 @@
 //! The copy engine. Its indices count bytes of the ring and never wrap.
 
-use sim_shader::{Error, Fault};
+use sim_shader::{Error, Fault, wall_clock};
 
 use super::{Engine, Ring};
 use crate::control::Counter;
@@ -108,7 +108,7 @@ impl Packet {
             FILL => self.fill(memory)?,
             FENCE => memory.store32(self.pair(1), self.0[3])?,
             TRAP => engine.events.interrupt(self.field(1, 0, 28) as u32),
-            TIMESTAMP => memory.store64(self.pair(1), crate::clock())?,
+            TIMESTAMP => memory.store64(self.pair(1), wall_clock())?,
             ATOMIC => match self.field(0, 25, 7) {
                 ATOMIC_ADD_64 => memory.add64(self.pair(1), self.pair(3))?,
                 other => return Err(Error::Unmodelled(format!("SDMA atomic operation {other}"))),

@@ -1,14 +1,9 @@
 //! The SMEM encoding: memory through scalar registers, and the clocks.
 
-use std::sync::LazyLock;
-use std::time::Instant;
-
 use super::atomic::Atomic;
+use crate::clock;
 use crate::code::{Decoded, Encoding};
 use crate::wave::Wave;
-
-/// gfx906 counts real time at 25 MHz.
-const NANOSECONDS_A_TICK: u128 = 40;
 
 fn address(e: Encoding, wave: &Wave) -> u64 {
     let register = |low| i64::from(wave.sgpr[e.field(low, 7)]);
@@ -22,7 +17,6 @@ fn address(e: Encoding, wave: &Wave) -> u64 {
 }
 
 pub fn decode_smem(e: Encoding) -> Option<Decoded> {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     let (opcode, data) = (e.field(18, 8), e.field(6, 7));
     Some(match opcode {
         // s_load_dword, s_store_dword and their wider forms
@@ -42,13 +36,10 @@ pub fn decode_smem(e: Encoding) -> Option<Decoded> {
         })),
         // s_dcache_inv, s_dcache_wb
         32..=35 => Decoded::Nothing,
-        // s_memtime, s_memrealtime
-        36 | 37 => {
-            let period = if opcode == 36 { 1 } else { NANOSECONDS_A_TICK };
-            Decoded::plain(move |wave| {
-                wave.set_pair(data, (START.elapsed().as_nanos() / period) as u64)
-            })
-        }
+        // s_memtime
+        36 => Decoded::plain(move |wave| wave.set_pair(data, clock::cycles())),
+        // s_memrealtime
+        37 => Decoded::plain(move |wave| wave.set_pair(data, clock::wall_clock())),
         128..192 => {
             let atomic = Atomic::decode(opcode)?;
             Decoded::Plain(Box::new(move |wave, machine| {

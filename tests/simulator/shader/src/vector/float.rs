@@ -75,6 +75,7 @@ pub fn operation(opcode: usize) -> Option<Op> {
         643 /* max_f64 */           => Op::binary(f64::max),
         644 /* ldexp_f64 */         => Op::binary(scale),
         648 /* ldexp_f32 */         => Op::binary(|a: f32, b| scale(a.into(), b) as f32),
+        658 /* trig_preop_f64 */    => Op::binary(segment_of_two_over_pi),
         _ => return None,
     })
 }
@@ -96,6 +97,29 @@ fn in_class(category: FpCategory, negative: bool, quiet: bool, classes: u32) -> 
         FpCategory::Infinite => by_sign(3),
     };
     ((), classes >> class & 1 != 0)
+}
+
+/// The first 1,200 bits of 2/π after the binary point.
+#[rustfmt::skip]
+const TWO_OVER_PI: [u64; 19] = [
+    0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484,
+    0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f,
+    0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b,
+    0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b0000,
+];
+
+/// 53 bits of 2/π at their own magnitude, for reducing a large `angle`. Segment 0 starts at the
+/// first bit that matters for that angle.
+fn segment_of_two_over_pi(angle: f64, segment: u32) -> f64 {
+    let biased_exponent = (angle.to_bits() >> 52 & 0x7ff) as usize;
+    let skipped = 53 * (segment as usize % 32) + biased_exponent.saturating_sub(1077);
+    let word = |index: usize| u128::from(TWO_OVER_PI.get(index).copied().unwrap_or(0));
+    let window = word(skipped / 64) << 64 | word(skipped / 64 + 1);
+    let bits = (window << (skipped % 64) >> (128 - 53)) as u64;
+    // For the largest angles the result is scaled up, or it would underflow.
+    let boost = if biased_exponent >= 1968 { 128 } else { 0 };
+    scale(bits as f64, boost - 53 - skipped as i32)
 }
 
 /// As C's `frexp` gives it.

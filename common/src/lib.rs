@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod fortran;
 pub mod report;
 pub mod settings;
+pub mod suppressions;
 pub mod text;

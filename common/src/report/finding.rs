@@ -80,6 +80,15 @@ pub struct Fact {
     pub text: String,
 }
 
+impl Fact {
+    /// The label of a kernel's name, which is demangled and suppressed as a function's is.
+    pub const KERNEL: &str = "kernel";
+
+    pub fn is_kernel(&self) -> bool {
+        self.label == Self::KERNEL
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct LabelledStack {
     pub label: String,

@@ -1,8 +1,10 @@
 //! The run report, as the library writes it and the command reads it. The manual's page on the
 //! report format describes every member.
 
+pub mod file;
 mod finding;
 mod json;
+mod message;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use finding::{Block, Fact, Finding, Frame, Kind, LabelledStack, labelled_line};
 pub use json::to_json_line;
+pub use message::{Coverage, Message, Reply};
 
 /// The value of [`Report::format`].
 pub const FORMAT: &str = "omphip-report";
@@ -27,12 +30,43 @@ pub struct Report {
     pub process: Process,
     /// False in a report that was written before the process's exit.
     pub complete: bool,
+    /// Whether the checker was on, and omphip was active.
     pub checked: bool,
+    /// Whether omphip could do its work. The first release did not record it.
+    #[serde(default)]
+    pub active: Option<bool>,
+    /// Why it could not, and the cure.
+    #[serde(default)]
+    pub inactive_because: Option<String>,
+    /// The major and minor version of the HIP that was loaded, such as `6.4`.
+    #[serde(default)]
+    pub hip_version: Option<String>,
     pub seen: Amount,
+    /// The part of `seen` that the OpenMP runtimes took for their own use.
+    #[serde(default)]
+    pub runtime_own: Option<Amount>,
     pub adopted: Amount,
     pub devices: Vec<Device>,
     pub calls: BTreeMap<String, Calls>,
+    #[serde(default)]
+    pub sites: Vec<CallSite>,
     pub findings: Vec<Finding>,
+    /// How many findings the suppression file kept out of `findings`.
+    #[serde(default)]
+    pub suppressed: u64,
+}
+
+impl Report {
+    /// An empty report of the present format.
+    pub fn of(process: Process) -> Self {
+        Self {
+            format: FORMAT.into(),
+            version: VERSION,
+            omphip: env!("CARGO_PKG_VERSION").into(),
+            process,
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Hash, Deserialize, Serialize)]
@@ -66,7 +100,11 @@ impl Amount {
 pub struct Device {
     /// The GPU's place in ROCr's list.
     pub device: u32,
+    /// The most that OpenMP held there at one time, with the runtime's own blocks.
     pub peak_bytes: u64,
+    /// The same without the runtime's own blocks.
+    #[serde(default)]
+    pub program_peak_bytes: Option<u64>,
 }
 
 /// How often one function was called.
@@ -74,4 +112,36 @@ pub struct Device {
 pub struct Calls {
     pub total: u64,
     pub on_openmp: u64,
+}
+
+/// The calls of one HIP function that one line of the program made on OpenMP memory.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct CallSite {
+    pub call: String,
+    /// The memory behind each pointer. A copy has its destination first.
+    pub memory: Vec<Memory>,
+    /// Whether the CPU could reach all of the GPU's memory, where that is known.
+    pub large_bar: Option<bool>,
+    /// The program's innermost frame, where there is one.
+    pub called_at: Option<Frame>,
+    pub calls: u64,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Memory {
+    /// A block of OpenMP's on a GPU.
+    Openmp,
+    /// A block of OpenMP's on another GPU than the OpenMP block before it in the list.
+    OpenmpPeer,
+    /// GPU memory that is not OpenMP's, as from `hipMalloc`.
+    Device,
+    /// Host memory that a GPU can reach, whoever allocated it.
+    Pinned,
+    /// Ordinary host memory.
+    Pageable,
+    /// A kind that a later version of the library tells apart.
+    #[serde(other)]
+    Other,
 }

@@ -1,0 +1,169 @@
+//! The suppression file: which findings the user does not want to hear of.
+//!
+//! Each line is `KIND:NAME`. `NAME` is a function, a kernel or a module, and may hold `*` and `?`.
+
+use std::fs;
+use std::path::Path;
+
+use wildmatch::WildMatch;
+
+use crate::report::{Finding, Frame, Kind};
+use crate::text::shortened;
+
+const LARGEST_FILE: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct Suppressions {
+    rules: Vec<Rule>,
+}
+
+struct Rule {
+    /// `None` stands for every kind.
+    kind: Option<Kind>,
+    name: WildMatch,
+}
+
+impl Suppressions {
+    /// The error is a whole message, which names the file.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let text = match fs::metadata(path) {
+            Err(error) => Err(error.to_string()),
+            Ok(file) if !file.is_file() => Err("it is not a regular file".into()),
+            Ok(file) if file.len() > LARGEST_FILE => Err("it is larger than 1 MiB".into()),
+            Ok(_) => fs::read_to_string(path).map_err(|error| error.to_string()),
+        };
+        text.and_then(|text| Self::parse(&text)).map_err(|cause| {
+            format!(
+                "cannot use the suppression file {}: {cause}",
+                path.display()
+            )
+        })
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let mut rules = Vec::new();
+        for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+            let line = without_comment(line).trim();
+            if !line.is_empty() {
+                rules.push(Rule::parse(line).map_err(|cause| {
+                    format!("line {number}, {:?}, {cause}", shortened(line, 80))
+                })?);
+            }
+        }
+        Ok(Self { rules })
+    }
+
+    /// Whether a rule of the finding's kind names its kernel, or a function or a module in any of
+    /// its stacks. `functions_at` gives the names of a frame's functions.
+    pub fn cover(
+        &self,
+        finding: &Finding,
+        mut functions_at: impl FnMut(&Frame) -> Vec<String>,
+    ) -> bool {
+        let applies = |rule: &&Rule| rule.kind.is_none_or(|kind| kind.name() == finding.kind);
+        let rules: Vec<_> = self.rules.iter().filter(applies).collect();
+        let is_named = |name: &str| rules.iter().any(|rule| rule.name.matches(name));
+        let names_function = |function: &str| spellings(function).into_iter().any(is_named);
+        let mut names_frame = |frame: &Frame| {
+            let file_name = frame.module.rsplit('/').next().unwrap_or_default();
+            is_named(&frame.module)
+                || is_named(file_name)
+                || functions_at(frame).iter().any(|name| names_function(name))
+        };
+        let mut kernels = finding.facts.iter().filter(|fact| fact.is_kernel());
+        let mut frames = finding.labelled_stacks().flat_map(|(_, frames)| frames);
+        !rules.is_empty()
+            && (kernels.any(|kernel| names_function(&kernel.text)) || frames.any(&mut names_frame))
+    }
+}
+
+impl Rule {
+    fn parse(line: &str) -> Result<Self, String> {
+        let (kind, name) = (line.split_once(':'))
+            .map(|(kind, name)| (kind.trim(), name.trim()))
+            .filter(|(_, name)| !name.is_empty() && !name.contains(char::is_control))
+            .ok_or("is not of the form KIND:NAME")?;
+        let known = (Kind::ALL.into_iter()).find(|known| known.name().eq_ignore_ascii_case(kind));
+        if known.is_none() && kind != "*" {
+            let kinds = Kind::ALL.map(Kind::name).join(", ");
+            return Err(format!("does not start with one of {kinds} or *"));
+        }
+        let name = WildMatch::new(name);
+        Ok(Self { kind: known, name })
+    }
+}
+
+/// A `#` inside a word starts no comment, because C++ names its lambdas `{lambda()#1}`.
+fn without_comment(line: &str) -> &str {
+    let starts_word = |at: usize| at == 0 || line[..at].ends_with(char::is_whitespace);
+    let comment = line.match_indices('#').find(|&(at, _)| starts_word(at));
+    comment.map_or(line, |(at, _)| &line[..at])
+}
+
+/// The ways in which a rule may name `void grid::step<3>(int)`: so, `grid::step` or `step`.
+fn spellings(function: &str) -> [&str; 3] {
+    let visible = function.rsplit("(anonymous namespace)::").next();
+    let head = visible.and_then(|name| name.split(['(', '<', '.']).next());
+    let qualified = head.and_then(|head| head.trim_end().rsplit(' ').next());
+    let qualified = qualified.unwrap_or(function);
+    let bare = qualified.rsplit("::").next().unwrap_or(qualified);
+    [function, qualified, bare]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Fact;
+
+    fn covers(file: &str, function: &str) -> bool {
+        let finding = Finding {
+            kind: Kind::Leak.name().into(),
+            allocated_at: vec![Frame {
+                module: "/opt/lib/libgrid.so.2".into(),
+                ..Frame::default()
+            }],
+            facts: vec![Fact {
+                label: Fact::KERNEL.into(),
+                text: "scale(double*)".into(),
+            }],
+            ..Finding::default()
+        };
+        let suppressions = Suppressions::parse(file).unwrap();
+        suppressions.cover(&finding, |_| vec![function.into()])
+    }
+
+    #[test]
+    fn a_rule_names_a_function_a_kernel_or_a_module() {
+        let function = "void grid::step<3>(int)";
+        for file in [
+            "leak:step",
+            "leak:grid::step",
+            "leak:void grid::step<3>(int)",
+            "*:grid::*",
+            "leak:libgrid.so*",
+            "leak:/opt/lib/*",
+            "leak:scale",
+            "\u{feff}# known\r\n\r\n  Leak : step  # see the vendor's notes\r\n",
+        ] {
+            assert!(covers(file, function), "{file}");
+        }
+        for file in ["", "race:step", "leak:ste", "leak:grid", "# leak:step"] {
+            assert!(!covers(file, function), "{file}");
+        }
+        assert!(covers("leak:step", "(anonymous namespace)::step(int)"));
+        assert!(covers("leak:grid::step", "grid::step._omp_fn.0"));
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        for (file, error) in [
+            ("leak:a\nstep", "line 2, \"step\", is not of the form"),
+            ("leak:", "line 1, \"leak:\", is not of the form"),
+            ("leak:a\rleak:b", "is not of the form"),
+            ("leek:step", "does not start with one of out-of-bounds,"),
+        ] {
+            let found = Suppressions::parse(file).err().unwrap();
+            assert!(found.contains(error), "{found}");
+        }
+    }
+}

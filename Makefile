@@ -21,7 +21,7 @@ sources = $(shell git ls-files --cached --others --exclude-standard $(1))
 SHELL_SOURCES = $(sort $(call sources,'*.sh') $(shell git grep -lIE --untracked '^.!.*[/ ](ba)?sh$$'))
 PYTHON_SOURCES = $(call sources,'*.py')
 
-.PHONY: build demo test test-quick stacks lint bench install dist help
+.PHONY: build demo test test-quick test-sanitized stacks lint bench install dist help
 
 build: ## Build the library and the command; needs no ROCm
 	$(CARGO) build --release --locked
@@ -42,6 +42,12 @@ test: stacks ## Run every test
 test-quick: export OMPHIP_TEST_STACKS = $(QUICK_STACK)
 test-quick: stacks ## Run the test programs on one stack (QUICK_STACK=hip6.4)
 	$(CARGO) test --locked -p omphip-tests --test suite
+
+# Stable Rust ships the sanitizer's runtime, and RUSTC_BOOTSTRAP unlocks its flag. Naming the target
+# keeps the flag from build scripts.
+test-sanitized: ## Run the library's unit tests under AddressSanitizer
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address $(CARGO) test --locked --lib -p omp-interop \
+		--target x86_64-unknown-linux-gnu --target-dir "$(TARGET_DIR)/sanitized"
 
 # DOCS_RS lets hip-sys build without ROCm.
 lint: $(TARGET_DIR)/tools/lint/installed ## Check formatting and run the linters
@@ -74,4 +80,4 @@ $(TARGET_DIR)/tools/%/installed: packaging/requirements-%.txt
 	touch "$@"
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 16

@@ -225,10 +225,17 @@ void Trial::expect_adopted() {
 }
 
 void run_both_sides(const char *name, void (*body)(Trial &, const void *), const void *context) {
+    static bool any_ran = false;
+    [[maybe_unused]] static const int registered = atexit([] {
+        if (!any_ran)
+            stop_case(CASE_NOT_RUN, __FILE__, __LINE__, "no trial ran; TRIAL is %s",
+                      getenv("TRIAL") ? getenv("TRIAL") : "not set");
+    });
     const char *selection = getenv("TRIAL");
     const Treatment treatment = treatment_of(name);
     if (treatment == Treatment::LeaveOut || (selection && !strstr(name, selection)))
         return;
+    any_ran = true;
 
     // The last line of a crashed run names the trial.
     Trial control(true);

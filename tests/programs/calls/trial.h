@@ -94,7 +94,8 @@ class Trial {
 void run_both_sides(const char *name, void (*body)(Trial &, const void *), const void *context);
 
 // A trial that fails says so and lets the next one run; the process fails when it exits.
-// TRIAL=text in the environment selects the trials whose names contain that text.
+// TRIAL=text in the environment selects the trials whose names contain that text. A process
+// in which no trial ran fails.
 template <class Body> void run_trial(const char *name, const Body &body) {
     run_both_sides(
         name, [](Trial &trial, const void *it) { (*static_cast<const Body *>(it))(trial); }, &body);

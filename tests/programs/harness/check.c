@@ -24,11 +24,9 @@ int run_case(int argc, char **argv) {
             return 0;
         }
     }
-    if (argc < 2)
-        return 0;
-    fprintf(stderr, "%s has no case named %s\n", argv[0], argv[1]);
-    /* As for a missing program, so that it never counts as an expected failure. */
-    return 127;
+    if (argc >= 2)
+        fprintf(stderr, "%s has no case named %s\n", argv[0], argv[1]);
+    return CASE_NOT_RUN;
 }
 
 void stop_case(int status, const char *file, int line, const char *format, ...) {

@@ -9,8 +9,9 @@
 extern "C" {
 #endif
 
-/* Exit statuses by which the runner tells outcomes apart. */
-enum { CASE_WRONG = 10, CASE_REFUSED = 11, CASE_SKIPPED = 77 };
+/* Exit statuses by which the runner tells outcomes apart. The last is a shell's for a missing
+ * program, and counts neither as a pass nor as an expected failure. */
+enum { CASE_WRONG = 10, CASE_REFUSED = 11, CASE_SKIPPED = 77, CASE_NOT_RUN = 127 };
 
 struct test_case {
     const char *name;
@@ -20,7 +21,7 @@ struct test_case {
 
 void register_case(struct test_case *test);
 
-/* Runs the case that argv[1] names and returns 0, or lists the cases when there is no argument. */
+/* Runs the case that argv[1] names and returns 0. With no argument it lists the cases and fails. */
 int run_case(int argc, char **argv);
 
 /* Defines a case. It passes by returning. Write it at the start of a line: the runner looks there. */

@@ -1,7 +1,6 @@
 /* Cases that print what they meet, for a scenario to compare between two runs. */
 #include "steps.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,18 +10,8 @@
 /* The runner does not collect a case under this name. */
 #define TRANSCRIPT CASE
 
-static int count_entries(const char *path) {
-    DIR *folder = opendir(path);
-    CHECK(folder != NULL);
-    int count = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        count += entry->d_name[0] != '.';
-    closedir(folder);
-    return count;
-}
-
 static void print_footprint(const char *moment) {
-    printf("%s: %d threads, queues", moment, count_entries("/proc/self/task"));
+    printf("%s: queues", moment);
     for (int gpu = 0; gpu < 2; gpu++)
         printf(" %d", (int)SIMULATOR(simgpu_count)(gpu, SIMGPU_QUEUES_CREATED));
     sigset_t blocked;

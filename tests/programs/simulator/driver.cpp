@@ -4,6 +4,8 @@
 //@ source: wall_clock.hip
 #include <harness.h>
 
+#include <fstream>
+#include <string>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,6 +84,19 @@ CASE(a_held_kernel_blocks_only_its_queue) {
 CASE(the_cpu_reaches_vram_only_through_a_large_bar) {
     Buffer buffer(pattern(256), ORIGIN_HIP_MALLOC);
     CHECK_EQ(*static_cast<volatile unsigned char *>(buffer.data), pattern(256)[0]);
+}
+
+//@ gpus: 2
+//@ bars: large
+//@ only: hip7.2
+CASE(vram_is_listed_as_a_mapping_of_its_render_node) {
+    Buffer buffer(4 << 20, ORIGIN_HIP_MALLOC, 1);
+    std::ifstream maps("/proc/self/maps");
+    std::string line;
+    while (std::getline(maps, line) &&
+           std::stoul(line.substr(line.find('-') + 1), nullptr, 16) <= uintptr_t(buffer.data)) {
+    }
+    CHECK_NE(line.find(" /dev/dri/renderD129"), std::string::npos);
 }
 
 //@ status: 134

@@ -110,14 +110,14 @@ fn check_same(actual: &Output, control: &Output) -> Result {
 
 /// OpenMP's memory with the shim, against HIP's own without it.
 fn no_footprint(stack: &'static Stack) -> Result {
+    let thread_log = Build::new("tests/programs/hazards/thread_log.c").on(stack)?;
     for program in programs(stack)? {
         let launch = Launch::new(stack, program).arg("footprint").gpus(2);
+        let launch = launch.preload_after(&thread_log);
         let control = launch.clone().env("OMPHIP_TEST_ORIGIN", "hip_malloc");
-        let control = control.without_shim();
-        let compare = || check_same(launch.run()?.success()?, control.run()?.success()?);
-        // A runtime's short-lived thread is now and then still listed. One of the shim's would
-        // be there every time.
-        compare().or_else(|_| compare()).or_else(|_| compare())?;
+        let control = control.without_shim().run()?;
+        control.success()?.stdout_has("a thread starts in libhsa-runtime64")?;
+        check_same(launch.run()?.success()?, &control)?;
     }
     Ok(())
 }

@@ -197,7 +197,11 @@ impl Launch {
             }
             command.envs(variables);
         }
-        for (name, _) in env::vars_os().filter(|(name, _)| changes_results(name)) {
+        // A GPU program in a packaged stack needs nothing of the shell's, so no stray variable can
+        // select or change what it does.
+        let is_sealed = self.gpu.is_some() && self.stack.is_some_and(|stack| !stack.is_system());
+        let is_withheld = |name: &OsStr| changes_results(name) || is_sealed && !locates_files(name);
+        for (name, _) in env::vars_os().filter(|(name, _)| is_withheld(name)) {
             if command.get_envs().all(|(own, _)| own != name) {
                 command.env_remove(name);
             }
@@ -242,7 +246,23 @@ fn library_path_without_cargos() -> Result<Option<OsString>> {
     )?))
 }
 
-/// Whether an inherited variable must be kept from the tests.
+/// Whether a variable is one that `tests/stacks/enter`, or any program, needs to find its files.
+fn locates_files(name: &OsStr) -> bool {
+    let names = [
+        "PATH",
+        "HOME",
+        "USER",
+        "TMPDIR",
+        "XDG_CACHE_HOME",
+        "OMPHIP_STACK_CACHE",
+        "CARGO_TARGET_DIR",
+        "CARGO_HOME",
+        "RUSTUP_HOME",
+    ];
+    names.iter().any(|known| name == *known)
+}
+
+/// Whether an inherited variable must be kept from every test.
 fn changes_results(name: &OsStr) -> bool {
     let name = name.to_string_lossy();
     let prefixes = [
@@ -255,6 +275,7 @@ fn changes_results(name: &OsStr) -> bool {
         "HSA_XNACK",
         "OMPX_",
         "LD_PRELOAD",
+        "TRIAL",
         // Cargo gave these to the suite, and in a nested build they would look like changes.
         "CARGO_PKG_",
         "CARGO_MANIFEST_",

@@ -1,5 +1,6 @@
 //! Builds real programs and runs them on real ROCm stacks; see `docs/internals/testing.md`.
 
+mod backtraces;
 mod build;
 mod cases;
 mod cost;

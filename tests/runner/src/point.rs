@@ -23,6 +23,7 @@ pub const ORIGINS: [(&str, Option<Compiler>); 10] = [
 ];
 
 const NO_SHIM: &str = "no-shim";
+const CHECKED: &str = "checked";
 
 /// A family of compilers: `Gcc` stands for g++ and gfortran too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +77,8 @@ pub struct Point {
     pub origin: Option<&'static str>,
     pub variant: Option<String>,
     pub shim: bool,
+    /// Whether the run is under the checker, and must get no finding.
+    pub checked: bool,
 }
 
 impl Point {
@@ -88,17 +91,19 @@ impl Point {
             origin: None,
             variant: None,
             shim: true,
+            checked: false,
         }
     }
 
     /// Its place on each axis but the stack.
-    fn words(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
         let always = [self.compiler.name(), self.bar.name()];
         always
             .into_iter()
             .chain(self.origin)
             .chain(self.variant.as_deref())
             .chain((!self.shim).then_some(NO_SHIM))
+            .chain(self.checked.then_some(CHECKED))
     }
 }
 
@@ -151,7 +156,7 @@ impl Condition {
 
     /// Refuses a word that names nothing, because it would silently leave runs out.
     pub fn check_words(&self, variants: &[&str]) -> Result {
-        let mut known = vec![NO_SHIM];
+        let mut known = vec![NO_SHIM, CHECKED];
         known.extend(Compiler::ALL.map(Compiler::name));
         known.extend(Bar::ALL.map(Bar::name));
         known.extend(ORIGINS.map(|(origin, _)| origin));

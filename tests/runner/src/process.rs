@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{mem, thread};
 
-use crate::{Output, Result, Stop};
+use crate::{Output, Result, Stop, backtraces};
 
 static SHOW_OUTPUT: AtomicBool = AtomicBool::new(false);
 
@@ -46,11 +46,15 @@ pub fn run(mut command: Command, timeout: Duration) -> Result<Output> {
     let (finished, watchdog_wakes) = mpsc::channel::<()>();
     let watchdog = thread::spawn(move || {
         let expired = watchdog_wakes.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout);
-        if expired {
-            // SAFETY: no memory is involved, and the group is the one made for this child.
-            unsafe { libc::kill(-pid, libc::SIGKILL) };
-        }
-        expired
+        expired.then(|| {
+            let stacks = backtraces::of(&backtraces::family(pid));
+            for target in backtraces::family(pid).into_iter().chain([-pid]) {
+                // SAFETY: no memory is involved. The targets are the child, its descendants and
+                // the process group that was made for it.
+                unsafe { libc::kill(target, libc::SIGKILL) };
+            }
+            stacks
+        })
     });
     let (status, cpu) = wait(pid)?;
     drop(finished);
@@ -68,8 +72,8 @@ pub fn run(mut command: Command, timeout: Duration) -> Result<Output> {
     if SHOW_OUTPUT.load(Ordering::Relaxed) {
         println!("\n{output}");
     }
-    if watchdog.join().unwrap_or(true) {
-        return Err(output.failure(format!("timed out after {} s", timeout.as_secs())));
+    if let Some(stacks) = watchdog.join().expect("the watchdog does not panic") {
+        return Err(output.failure(format!("timed out after {} s{stacks}", timeout.as_secs())));
     }
     Ok(output)
 }

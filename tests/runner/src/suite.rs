@@ -21,6 +21,8 @@ pub struct Suite {
     group: String,
     trials: Vec<Trial>,
     summary: Arc<Mutex<Summary>>,
+    /// Whether any case has a selected run.
+    has_case_runs: bool,
 }
 
 impl Suite {
@@ -79,6 +81,10 @@ impl Suite {
     /// Runs the tests that the command line selects, and prints the summary.
     pub fn run(mut self) -> ExitCode {
         let mut arguments = Arguments::from_args();
+        if let Some(mistake) = self.empty_selection(&arguments) {
+            eprintln!("error: {mistake}");
+            return ExitCode::FAILURE;
+        }
         if let Some(filters) = arguments.filter.take_if(|filter| filter.contains(',')) {
             self.trials.retain(|trial| {
                 filters
@@ -86,14 +92,34 @@ impl Suite {
                     .any(|filter| trial.name().contains(filter))
             });
         }
-        if arguments.nocapture && env::var_os("NEXTEST").is_none() {
+        // nextest runs each test in a process of its own, and does its own counting.
+        let is_whole_run = !arguments.list && env::var_os("NEXTEST").is_none();
+        if arguments.nocapture && is_whole_run {
             process::show_output();
         }
         let conclusion = libtest_mimic::run(&arguments, self.trials);
         if !arguments.list {
             println!("{}", self.summary.lock().expect("recording does not panic"));
         }
+        if is_whole_run && conclusion.num_passed + conclusion.num_failed == 0 {
+            eprintln!("error: no test passed or failed, so this run shows nothing");
+            return ExitCode::FAILURE;
+        }
         conclusion.exit_code()
+    }
+
+    /// A selector that matches nothing is a mistake, even if the others leave tests to run.
+    fn empty_selection(&self, arguments: &Arguments) -> Option<String> {
+        if !self.has_case_runs {
+            return Some("OMPHIP_TEST_WHERE selects no case on the selected stacks".into());
+        }
+        let is_matched = |text: &&str| self.trials.iter().any(|trial| trial.name().contains(text));
+        let unmatched = arguments
+            .filter
+            .as_ref()?
+            .split(',')
+            .find(|text| !is_matched(text))?;
+        Some(format!("no test's name contains {unmatched:?}"))
     }
 
     fn add_case(&mut self, case: Case) {
@@ -102,6 +128,12 @@ impl Suite {
             Ok(points) => points,
             Err(error) => return self.test(&name, || Err(error)),
         };
+        self.has_case_runs |= !points.is_empty();
+        if points.is_empty() && selects_everything() {
+            return self.test(&name, || {
+                Err(Stop::failed("its directives leave it no run on any stack"))
+            });
+        }
         // Neighbours then differ in their stack, so that threads do not wait for one compilation.
         points.sort_by_key(|(rank, _)| *rank);
         let case = Arc::new(case);
@@ -153,9 +185,10 @@ fn selected_points(case: &Case) -> Result<Vec<(usize, Point)>> {
     let wanted: Condition = env::var("OMPHIP_TEST_WHERE").unwrap_or_default().parse()?;
     let mut points = Vec::new();
     for stack in Stack::selected() {
+        let mut own = case.points(stack)?;
+        own.extend(case.checked_points(&own)?);
         points.extend(
-            case.points(stack)?
-                .into_iter()
+            own.into_iter()
                 .filter(|point| wanted.holds(point))
                 .enumerate(),
         );
@@ -182,6 +215,11 @@ fn stacks_where(condition: &str) -> Vec<&'static Stack> {
         })
     };
     Stack::selected().iter().filter(meets).collect()
+}
+
+fn selects_everything() -> bool {
+    let is_selected = |name: &String| Stack::selected().iter().any(|stack| stack.name == *name);
+    env::var_os("OMPHIP_TEST_WHERE").is_none() && Stack::packaged_names().iter().all(is_selected)
 }
 
 fn catch_panic(body: impl FnOnce() -> Result) -> Result {

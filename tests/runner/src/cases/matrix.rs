@@ -22,17 +22,18 @@ impl Case {
         }
         let mut kept = Vec::new();
         for point in points {
-            let conditions: Result<Vec<Condition>> = self
-                .directives
-                .at(&point)
-                .all("only")
-                .map(str::parse)
-                .collect();
-            if conditions?.iter().all(|condition| condition.holds(&point)) {
+            if self.is_kept(&point)? {
                 kept.push(point);
             }
         }
         Ok(kept)
+    }
+
+    /// Whether the point meets every `only` directive.
+    pub(super) fn is_kept(&self, point: &Point) -> Result<bool> {
+        let directives = self.directives.at(point);
+        let conditions: Result<Vec<Condition>> = directives.all("only").map(str::parse).collect();
+        Ok(conditions?.iter().all(|condition| condition.holds(point)))
     }
 
     fn compilers(&self, point: &Point) -> Result<Vec<Point>> {

@@ -1,5 +1,6 @@
 //! The cases that programs declare: finding them, their matrices, and running them.
 
+mod checked;
 mod ending;
 mod matrix;
 mod run;

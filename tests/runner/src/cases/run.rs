@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::env;
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -10,10 +11,7 @@ use super::{Case, Ending};
 use crate::build::stem;
 use crate::directives::Resolved;
 use crate::point::{CONTROL, Point};
-use crate::{Bar, Build, Launch, Output, Result, Stop};
-
-/// The stack with the most compilers and libraries.
-const CHECKED_STACK: &str = "hip6.4";
+use crate::{Build, Launch, Output, Result, Stop};
 
 /// Each of the checker's findings has such a line.
 const FINDING: &str = "omphip:   cure";
@@ -30,7 +28,7 @@ impl Case {
             return Err(Stop::skipped(cause));
         }
         let launch = self.launch(point)?;
-        for _ in 0..directives.number("repeat")?.unwrap_or(1_u32) {
+        for _ in 0..directives.number("repeat")?.map_or(1, NonZeroU32::get) {
             let output = launch.run()?;
             if point.shim {
                 self.judge(&output, point)
@@ -138,28 +136,11 @@ impl Case {
             .map(|value| directives.words_of(value));
         let variant = variants.find(|words| words.first() == point.variant.as_ref());
 
-        let mut assignments = Vec::from_iter(
-            self.is_under_checker(point)
-                .then(|| "OMPHIP_CHECK=1".to_owned()),
-        );
+        let mut assignments = Vec::from_iter(point.checked.then(|| "OMPHIP_CHECK=1".to_owned()));
         assignments.extend(directives.words_of(&env::var("OMPHIP_TEST_ENV").unwrap_or_default()));
         assignments.extend(directives.all_words("env"));
         assignments.extend(variant.into_iter().flatten().skip(1));
         assignments
-    }
-
-    /// Correct programs double as the checker's test for false findings, at no extra run. The
-    /// checker keeps calls off the hot path, so a case with both BARs is checked on one.
-    fn is_under_checker(&self, point: &Point) -> bool {
-        let directives = self.directives.at(point);
-        let chosen = env::var("OMPHIP_TEST_CHECK").unwrap_or_else(|_| CHECKED_STACK.to_owned());
-        let mut own_settings = directives.all("env").chain(directives.all("variant"));
-        let bars = directives.last_words("bars").unwrap_or_default();
-        let is_spared = point.bar == Bar::Large && bars.len() > 1;
-        point.shim
-            && (chosen == "all" || chosen == point.stack.name && !is_spared)
-            && directives.last("misuse").is_none()
-            && !own_settings.any(|setting| setting.contains("OMPHIP_CHECK="))
     }
 
     fn judge(&self, output: &Output, point: &Point) -> Result {
@@ -187,7 +168,7 @@ impl Case {
         if !logs && !may_print {
             output.shim_is_silent()?;
         }
-        if self.is_under_checker(point) {
+        if point.checked {
             output.stderr_lacks(FINDING)?;
         }
         Ok(())

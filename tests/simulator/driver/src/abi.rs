@@ -45,7 +45,6 @@ pub const QUEUE_AQL: u32 = 2;
 
 pub const EVENT_SIGNAL: u32 = 0;
 pub const EVENT_MEMORY: u32 = 8;
-pub const WAIT_FOREVER: u32 = u32::MAX;
 
 #[repr(C)]
 pub struct CreateQueue {

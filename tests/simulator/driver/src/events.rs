@@ -116,7 +116,7 @@ impl Events {
         &self,
         wanted: &mut [EventData],
         all: bool,
-        timeout: Option<Duration>,
+        timeout: Duration,
     ) -> Result<bool, Errno> {
         // SAFETY: pthread_self has no preconditions. Rust's thread handle is gone during exit.
         let me = unsafe { libc::pthread_self() };
@@ -144,9 +144,7 @@ impl Events {
                 });
                 return Ok(true);
             }
-            let left = timeout
-                .unwrap_or(Duration::MAX)
-                .saturating_sub(started.elapsed());
+            let left = timeout.saturating_sub(started.elapsed());
             if left.is_zero() {
                 return Ok(false);
             }
@@ -180,7 +178,7 @@ impl Table {
 mod tests {
     use super::*;
 
-    const POLL: Option<Duration> = Some(Duration::ZERO);
+    const POLL: Duration = Duration::ZERO;
 
     fn list<const N: usize>(ids: [u32; N]) -> [EventData; N] {
         ids.map(|event_id| EventData {
@@ -198,7 +196,7 @@ mod tests {
             for _ in 0..2 {
                 scope.spawn(|| {
                     both_alive.wait();
-                    assert_eq!(events.wait(&mut list([id]), false, None), Ok(true));
+                    assert_eq!(events.wait(&mut list([id]), false, Duration::MAX), Ok(true));
                     assert_eq!(events.wait(&mut list([id]), false, POLL), Ok(false));
                 });
             }

@@ -12,6 +12,13 @@ use crate::{Errno, abi, topology};
 /// A Vega GPU's `GB_ADDR_CONFIG`, from which ROCr lays out images.
 const ADDRESS_CONFIG: u32 = 0x2a11_4042;
 
+/// A wait for events ends after this long, whatever its time-out, and ROCr then looks at its
+/// signals again. ROCr 6.4 needs that. Its handler thread announces that it will sleep and then
+/// checks for new handlers, while a thread that registers one stores a flag and then, with no
+/// fence, checks for a sleeper. Each can miss the other, and HIP then waits for the handler for
+/// ever. Drivers from version 1.14 hide this, since with event ages that wait returns at once.
+const LONGEST_WAIT: Duration = Duration::from_millis(20);
+
 fn gpu(gpu_id: u32) -> Result<usize, Errno> {
     topology::gpu_index(Settings::get(), gpu_id).ok_or(libc::EINVAL)
 }
@@ -127,8 +134,7 @@ pub unsafe fn answer(
             let request = argument!(abi::WaitEvents);
             // Doorbells are plain stores, so this is the first sure sign of new work.
             driver.wake_queues();
-            let timeout = (request.timeout_ms != abi::WAIT_FOREVER)
-                .then(|| Duration::from_millis(request.timeout_ms.into()));
+            let timeout = Duration::from_millis(request.timeout_ms.into()).min(LONGEST_WAIT);
             // SAFETY: the caller's promise.
             let wanted = unsafe { array(request.events, request.count) };
             request.timed_out = u32::from(!driver.events.wait(

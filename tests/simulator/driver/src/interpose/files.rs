@@ -7,7 +7,7 @@ use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 use std::os::fd::IntoRawFd;
 use std::os::unix::fs::FileExt;
 
-use super::{below_topology, fail, next, text};
+use super::{below_topology, fail, maps, next, text};
 use crate::driver::{Driver, FileId};
 use crate::memory::anonymous_file;
 use crate::settings::Settings;
@@ -22,7 +22,13 @@ fn open_simulated(path: &str) -> Option<c_int> {
     if let Some(minor) = path.strip_prefix("/dev/dri/renderD") {
         return Some(open_render_node(minor.parse().ok()?));
     }
-    Some(open_topology_file(below_topology(path)?).unwrap_or_else(|errno| fail(errno, -1)))
+    let opened = if path == maps::PATH {
+        open_holding(&maps::content(Driver::current()?).ok()?)
+    } else {
+        let content = below_topology(path).map(|file| Topology::get().file(file))?;
+        content.map_or(Err(libc::ENOENT), |text| open_holding(text.as_bytes()))
+    };
+    Some(opened.unwrap_or_else(|errno| fail(errno, -1)))
 }
 
 fn open_device() -> c_int {
@@ -38,11 +44,9 @@ pub fn open_render_node(minor: usize) -> c_int {
     }
 }
 
-fn open_topology_file(path: &str) -> Result<c_int, Errno> {
-    let content = Topology::get().file(path).ok_or(libc::ENOENT)?;
-    let file = anonymous_file(c"topology").map_err(|_| libc::EMFILE)?;
-    file.write_all_at(content.as_bytes(), 0)
-        .map_err(|_| libc::EIO)?;
+fn open_holding(content: &[u8]) -> Result<c_int, Errno> {
+    let file = anonymous_file(c"content").map_err(|_| libc::EMFILE)?;
+    file.write_all_at(content, 0).map_err(|_| libc::EIO)?;
     Ok(file.into_raw_fd())
 }
 

@@ -4,6 +4,7 @@
 mod directories;
 mod drm;
 mod files;
+mod maps;
 
 use std::ffi::{CStr, c_char};
 

@@ -98,6 +98,11 @@ impl AddressSpace {
         View { space: self, gpu }
     }
 
+    /// The GPU that owns the buffer at `address`.
+    pub fn gpu_of(&self, address: u64) -> Option<usize> {
+        self.buffer_at(address).map(|buffer| buffer.gpu)
+    }
+
     pub fn has_xnack(&self) -> bool {
         self.xnack
     }

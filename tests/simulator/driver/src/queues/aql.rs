@@ -47,6 +47,8 @@ struct Packet {
     launch: Launch,
     started: u64,
     kernel: Option<Kernel>,
+    /// Which of a barrier's five signals have been seen at zero. They need not all be zero at once.
+    seen_at_zero: [bool; 5],
 }
 
 enum Outcome {
@@ -154,6 +156,7 @@ impl Processor {
             launch,
             started: wall_clock(),
             kernel,
+            seen_at_zero: [false; 5],
         }))
     }
 }
@@ -170,14 +173,18 @@ impl Packet {
         let value_of = |signal: u64| engine.memory.load64(signal + SIGNAL_VALUE);
         let passed = match (self.launch.packet[0], self.launch.packet[2]) {
             (kind @ (BARRIER_AND | BARRIER_OR), _) => {
-                let signals = (1..=5)
-                    .map(|index| self.word(index))
-                    .filter(|&signal| signal != 0);
-                let values = signals.map(value_of).collect::<Result<Vec<_>, _>>()?;
+                let signals: [u64; 5] = std::array::from_fn(|index| self.word(index + 1));
+                for (signal, seen) in signals.into_iter().zip(&mut self.seen_at_zero) {
+                    *seen = *seen
+                        || match signal {
+                            0 => kind == BARRIER_AND,
+                            _ => value_of(signal)? == 0,
+                        };
+                }
                 if kind == BARRIER_AND {
-                    values.iter().all(|&value| value == 0)
+                    !self.seen_at_zero.contains(&false)
                 } else {
-                    values.contains(&0)
+                    self.seen_at_zero.contains(&true)
                 }
             }
             (VENDOR, VENDOR_BARRIER_VALUE) if self.word(1) == 0 => true,

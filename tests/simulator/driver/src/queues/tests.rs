@@ -83,7 +83,7 @@ impl Bench {
         }];
         let set = self
             .events
-            .wait(&mut wanted, false, Some(Duration::ZERO))
+            .wait(&mut wanted, false, Duration::ZERO)
             .unwrap();
         wanted.into_iter().find(|_| set)
     }
@@ -163,6 +163,20 @@ fn barriers_wait_for_their_signals_and_complete_in_order() {
     }
     assert_eq!(bench.memory().load64(RING + 64), Ok(AQL_INVALID));
     assert!(bench.event(event).is_some());
+}
+
+#[test]
+fn a_barrier_remembers_a_signal_that_was_zero() {
+    let mut bench = Bench::new(abi::QUEUE_AQL);
+    let signals = [DATA, DATA + 64];
+    bench.write_aql(0, [3, signals[0], signals[1], 0, 0, 0, 0, 0]);
+    for (values, finished) in [([0, 1], 0), ([1, 0], 1)] {
+        for (signal, value) in signals.into_iter().zip(values) {
+            bench.memory().store64(signal + 8, value).unwrap();
+        }
+        bench.ring(0);
+        assert_eq!(bench.memory().load64(READ_POINTER), Ok(finished));
+    }
 }
 
 #[test]

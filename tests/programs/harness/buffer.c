@@ -81,7 +81,10 @@ static void *map(struct buffer *buffer) {
     } else {
         pointer = omp_get_mapped_ptr(host, number);
     }
-    CHECK_NE(pointer, buffer->host);
+    /* A map can be zero-copy only with XNACK. Without it, the host's pointer means a host fall-back. */
+    const char *xnack = getenv("HSA_XNACK");
+    if (!xnack || *xnack != '1')
+        CHECK_NE(pointer, buffer->host);
 #ifndef __clang__
     buffer->exact_bounds = 0;
 #endif

@@ -31,7 +31,7 @@ install_conda_packages() {
         --root-prefix "$cache/conda" --prefix "$cache/conda/$name" $CONDA_PACKAGES ||
         fail "micromamba cannot install $CONDA_PACKAGES; check the network and run this again"
     mv "$cache/conda/$name"/{include,lib} "$1/usr"
-    rm -rf "$cache/conda/$name" "$cache/conda/pkgs"/*.conda
+    rm -rf "$cache/conda"
 }
 
 # conda-forge has no HIP headers. Debian's, of the same major version, describe the same ABI. They

@@ -35,8 +35,9 @@ struct Fault {
 
 constexpr Treatment COMPARE = Treatment::CompareOnly, MODEL = Treatment::ModelOnly;
 constexpr Treatment LEAVE_OUT = Treatment::LeaveOut;
-constexpr bool HIP_5_2 = !HIP_AT_LEAST(5, 3), HIP_5 = HIP_VERSION_MAJOR == 5;
+constexpr bool HIP_5_2 = !HIP_AT_LEAST(5, 3), UP_TO_6_0 = !HIP_AT_LEAST(6, 1);
 constexpr bool HIP_6 = HIP_VERSION_MAJOR == 6, HIP_7 = HIP_VERSION_MAJOR == 7;
+constexpr bool HIP_6_3 = HIP_6 && HIP_VERSION_MINOR == 3;
 
 } // namespace
 
@@ -64,19 +65,26 @@ static const Fault replay_of_a_fill_of_pinned_memory{HIP_6, COMPARE, "fill_nodes
 //@ control-fails: HIP 6 fills pinned memory once, with the CPU, and not on each launch of the graph
 CASE(replay_of_a_fill_of_pinned_memory) { replay_of_a_fill_of_pinned_memory.show(); }
 
-static const Fault capture_of_a_2d_fill{HIP_5, COMPARE, "fills_2d_and_3d",
+static const Fault capture_of_a_2d_fill{UP_TO_6_0, COMPARE, "fills_2d_and_3d",
                                         "hipMemset2DAsync* captured *"};
 
-//@ only: hip<6
-//@ control-fails: HIP 5 captures hipMemset2DAsync with an element size of 0, which it then refuses
+//@ only: hip<=6.0
+//@ control-fails: up to 6.0, HIP captures hipMemset2DAsync with an element size of 0, which it then refuses
 CASE(capture_of_a_2d_fill) { capture_of_a_2d_fill.show(); }
 
-static const Fault capture_of_a_3d_fill{HIP_5, COMPARE, "fills_2d_and_3d",
+static const Fault capture_of_a_3d_fill{UP_TO_6_0, COMPARE, "fills_2d_and_3d",
                                         "hipMemset3DAsync* captured *"};
 
-//@ only: hip<6
-//@ control-fails: HIP 5 captures hipMemset3DAsync without adding a node
+//@ only: hip<=6.0
+//@ control-fails: up to 6.0, HIP captures hipMemset3DAsync without adding a node
 CASE(capture_of_a_3d_fill) { capture_of_a_3d_fill.show(); }
+
+static const Fault capture_of_slices{HIP_6_3, COMPARE, "fills_2d_and_3d",
+                                     "hipMemset3DAsync* captured *"};
+
+//@ only: hip6.3
+//@ control-fails: HIP 6.3 captures hipMemset3DAsync as a node that fills other bytes than it should
+CASE(capture_of_slices) { capture_of_slices.show(); }
 
 static const Fault capture_of_wide_elements{HIP_7, COMPARE, "fills_2d_and_3d",
                                             "hipMemsetD2D@(16|32)Async* captured *"};
@@ -106,11 +114,11 @@ static const Fault overrun_from_the_interior{
 //@ control-fails: HIP 5.2 leaves the offset out when it checks a fill's bounds
 CASE(overrun_from_the_interior) { overrun_from_the_interior.show(); }
 
-static const Fault capture_of_a_driver_2d_copy{HIP_5, COMPARE, "copies_2d",
+static const Fault capture_of_a_driver_2d_copy{UP_TO_6_0, COMPARE, "copies_2d",
                                                "hipMemcpyParam2DAsync* captured *"};
 
-//@ only: hip<6
-//@ control-fails: HIP 5 captures hipMemcpyParam2DAsync with the source's pitch on both sides
+//@ only: hip<=6.0
+//@ control-fails: up to 6.0, HIP captures hipMemcpyParam2DAsync with the source's pitch on both sides
 CASE(capture_of_a_driver_2d_copy) { capture_of_a_driver_2d_copy.show(); }
 
 static const Fault driver_copy_to_pinned_memory{HIP_5_2, COMPARE, "copies_2d",
@@ -120,11 +128,11 @@ static const Fault driver_copy_to_pinned_memory{HIP_5_2, COMPARE, "copies_2d",
 //@ control-fails: HIP 5.2 treats a pinned dstHost as device memory, and then reads dstDevice
 CASE(driver_copy_to_pinned_memory) { driver_copy_to_pinned_memory.show(); }
 
-static const Fault array_copy_from_the_interior{HIP_5, COMPARE, "array_copies",
+static const Fault array_copy_from_the_interior{UP_TO_6_0, COMPARE, "array_copies",
                                                 "* @(interior|captured) *hip-array*"};
 
-//@ only: hip<6
-//@ control-fails: HIP 5 drops a pointer's offset into its block in a copy to or from an array
+//@ only: hip<=6.0
+//@ control-fails: up to 6.0, HIP drops a pointer's offset into its block in a copy to or from an array
 CASE(array_copy_from_the_interior) { array_copy_from_the_interior.show(); }
 
 static const Fault array_copy_with_a_pitch{HIP_5_2, COMPARE, "array_copies",
@@ -141,10 +149,10 @@ static const Fault array_copy_inside_pinned_memory{HIP_6, COMPARE, "array_copies
 //@ control-fails: HIP 6 drops the offset into pinned memory in hipMemcpyHtoA and hipMemcpyAtoH
 CASE(array_copy_inside_pinned_memory) { array_copy_inside_pinned_memory.show(); }
 
-static const Fault empty_array_copy{!HIP_7, LEAVE_OUT, "array_copies",
+static const Fault empty_array_copy{!HIP_7 && !HIP_6_3, LEAVE_OUT, "array_copies",
                                     "hipMemcpy@(?toA|Ato?)* empty *"};
 
-//@ only: hip<7
+//@ only: hip<7 !hip6.3
 //@ control-fails: before HIP 7, an empty driver-style array copy divides by its pitch of 0
 CASE(empty_array_copy) { empty_array_copy.show(); }
 

@@ -45,7 +45,7 @@ CASE(exit_from_a_thread) {
 }
 
 //@ misuse
-//@ control-fails[hip6.4]: HIP 6.4 crashes in exit() on a second thread that has called HIP
+//@ control-fails[hip6.3|hip6.4]: HIP 6.3 and 6.4 crash in exit() on a second thread that has called HIP
 CASE(exit_from_the_thread_that_used_hip) {
     join_thread(start_thread(work_and_exit, NULL));
     FAIL("the process went on after exit");

@@ -338,7 +338,7 @@ CASE(async_calls_wait_when_told_to_block) {
 #ifdef hipStreamLegacy
 /* In an `_spt` function both handles name the thread's own stream. */
 //@ env: OMPHIP_ASYNC=block
-//@ only: clang hip>=6
+//@ only: clang hip>=6.3
 CASE(per_thread_calls_wait_for_the_stream_that_hip_uses) {
     struct buffer buffer = new_buffer(UNCACHED);
     const hipStream_t handles[] = {NULL, hipStreamLegacy};

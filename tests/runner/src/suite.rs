@@ -39,7 +39,7 @@ impl Suite {
         body: impl Fn(&'static Stack) -> Result + Send + Sync + 'static,
     ) {
         let body = Arc::new(body);
-        for stack in stacks_where(condition) {
+        for stack in stacks_where(&self.full_name(name), condition) {
             let body = Arc::clone(&body);
             self.on_stack(name, stack, move |stack| body(stack));
         }
@@ -52,7 +52,7 @@ impl Suite {
         condition: &str,
         body: impl FnOnce(&'static Stack) -> Result + Send + 'static,
     ) {
-        match stacks_where(condition).pop() {
+        match stacks_where(&self.full_name(name), condition).pop() {
             Some(stack) => self.on_stack(name, stack, body),
             None => {
                 let cause = format!("no selected stack is {condition}");
@@ -122,9 +122,13 @@ impl Suite {
         Some(format!("no test's name contains {unmatched:?}"))
     }
 
+    fn full_name(&self, name: &str) -> String {
+        format!("{}::{name}", self.group)
+    }
+
     fn add_case(&mut self, case: Case) {
         let name = format!("{}::{}", case.file, case.name);
-        let mut points = match selected_points(&case) {
+        let mut points = match selected_points(&self.full_name(&name), &case) {
             Ok(points) => points,
             Err(error) => return self.test(&name, || Err(error)),
         };
@@ -163,9 +167,8 @@ impl Suite {
         body: impl FnOnce() -> Result + Send + 'static,
     ) {
         let (group, summary) = (self.group.clone(), Arc::clone(&self.summary));
-        self.trials.push(Trial::ignorable_test(
-            format!("{group}::{name}"),
-            move || {
+        self.trials
+            .push(Trial::ignorable_test(self.full_name(name), move || {
                 let result = catch_panic(body);
                 summary
                     .lock()?
@@ -175,28 +178,35 @@ impl Suite {
                     Err(Stop::Skipped(cause)) => Ok(Completion::ignored_with(cause)),
                     Err(Stop::Failed(message)) => Err(message.into()),
                 }
-            },
-        ));
+            }));
     }
 }
 
-/// The case's points that `OMPHIP_TEST_WHERE` selects, each with its rank within its stack.
-fn selected_points(case: &Case) -> Result<Vec<(usize, Point)>> {
+/// The selected stacks on which a test runs.
+fn stacks_of(test: &str) -> impl Iterator<Item = &'static Stack> {
+    let stacks = Stack::selected().iter();
+    stacks.filter(move |stack| stack.runs(test))
+}
+
+/// The case's points that `OMPHIP_TEST_WHERE` and the stack's own `TEST_WHERE` select, each with
+/// its rank within its stack.
+fn selected_points(test: &str, case: &Case) -> Result<Vec<(usize, Point)>> {
     let wanted: Condition = env::var("OMPHIP_TEST_WHERE").unwrap_or_default().parse()?;
     let mut points = Vec::new();
-    for stack in Stack::selected() {
+    for stack in stacks_of(test) {
+        let affordable: Condition = stack.setting("TEST_WHERE").parse()?;
         let mut own = case.points(stack)?;
         own.extend(case.checked_points(&own)?);
         points.extend(
             own.into_iter()
-                .filter(|point| wanted.holds(point))
+                .filter(|point| wanted.holds(point) && affordable.holds(point))
                 .enumerate(),
         );
     }
     Ok(points)
 }
 
-fn stacks_where(condition: &str) -> Vec<&'static Stack> {
+fn stacks_where(test: &str, condition: &str) -> Vec<&'static Stack> {
     let parsed = condition
         .parse()
         .and_then(|parsed: Condition| parsed.check_words(&[]).map(|()| parsed));
@@ -214,7 +224,7 @@ fn stacks_where(condition: &str) -> Vec<&'static Stack> {
             })
         })
     };
-    Stack::selected().iter().filter(meets).collect()
+    stacks_of(test).filter(meets).collect()
 }
 
 fn selects_everything() -> bool {

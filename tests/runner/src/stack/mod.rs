@@ -56,6 +56,12 @@ impl Stack {
         stack.fingerprint().map(|_| stack)
     }
 
+    /// Every stack that `tests/stacks/install` can make, selected or not, oldest first.
+    pub(crate) fn packaged() -> Result<Vec<Self>> {
+        let names = Self::packaged_names();
+        names.iter().map(|name| Self::load(name)).collect()
+    }
+
     /// The names of all the stacks that `tests/stacks/install` can make.
     pub fn packaged_names() -> Vec<String> {
         let files = fs::read_dir(product::root().join("tests/stacks"))
@@ -94,6 +100,16 @@ impl Stack {
                 self.name
             ))),
         }
+    }
+
+    /// Whether a test runs here. A small stack lists how its tests' names begin in `TESTS`, and
+    /// the exceptions in `TESTS_LEFT_OUT`.
+    pub fn runs(&self, test: &str) -> bool {
+        let is_listed = |key| {
+            let mut prefixes = self.setting(key).split_whitespace();
+            prefixes.any(|prefix| test.starts_with(prefix))
+        };
+        (self.setting("TESTS").is_empty() || is_listed("TESTS")) && !is_listed("TESTS_LEFT_OUT")
     }
 
     pub fn has_compiler(&self, compiler: Compiler) -> bool {
@@ -224,5 +240,19 @@ impl fmt::Display for Version {
 impl Stack {
     pub(crate) fn for_test(name: &str) -> &'static Self {
         Box::leak(Box::new(Self::load(name).unwrap()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_stack_runs_only_the_tests_that_it_lists() {
+        let (small, full) = (Stack::for_test("hip6.3"), Stack::for_test("hip6.4"));
+        assert!(small.runs("main_job::transfers::fill"));
+        for test in ["streams::events::order", "hazards::two_hundred_exits"] {
+            assert!(full.runs(test) && !small.runs(test), "{test}");
+        }
     }
 }

@@ -3,41 +3,13 @@
 // costly, so a case has many checks.
 //@ needs: hipblas
 //@ link: -lhipblas
-#include <harness.h>
+#include "../libraries/numbers.h"
 
 #include <hipblas/hipblas.h>
-
-#include <cstring>
 
 #define CHECK_BLAS(...) CHECK_EQ(__VA_ARGS__, HIPBLAS_STATUS_SUCCESS)
 
 namespace {
-
-using Numbers = std::vector<double>;
-
-Numbers numbers(size_t count, unsigned seed) {
-    Numbers values;
-    for (unsigned char byte : pattern(count, seed))
-        values.push_back(byte % 19 - 9);
-    return values;
-}
-
-Bytes bytes_of(const Numbers &values) {
-    Bytes bytes(values.size() * sizeof(double));
-    std::memcpy(bytes.data(), values.data(), bytes.size());
-    return bytes;
-}
-
-// Zeros may differ in sign, so this compares values and not bytes.
-void check_holds(const Buffer &buffer, const Numbers &expected, const char *step) {
-    CHECK_HIP(hipDeviceSynchronize());
-    Numbers actual(buffer.size / sizeof(double));
-    buffer_read_in_region(&buffer, actual.data());
-    CHECK_EQ(actual.size(), expected.size());
-    for (size_t i = 0; i < actual.size(); ++i)
-        if (actual[i] != expected[i])
-            FAIL("%s: element %zu is %g, not %g", step, i, actual[i], expected[i]);
-}
 
 // Alpha and beta, and room for a result, wherever the handle's pointer mode wants them.
 class Scalars {

@@ -55,7 +55,7 @@ static void exchange_small_and_large() {
 //@ gpus[large]: 2
 //@ only: clang|small
 //@ without-shim[clang target_alloc]: fails
-//@ support: IPC handles
+//@ support: IPC handles between two processes
 CASE(exchange) { in_two_processes("exchange", exchange_small_and_large); }
 
 // Each process sees one GPU, as a batch system arranges it.

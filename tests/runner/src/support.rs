@@ -12,6 +12,11 @@ const PAGE: &str = "docs/reference/support.md";
 const PROGRAMS: &str = "tests/programs";
 const NVIDIA_RESULTS: &str = "tests/programs/calls/cuda/measured.tsv";
 const ORIGIN: &str = "target_alloc";
+const MAPPED: &str = "map";
+/// The stacks that run this group of tests have columns.
+const GROUP: &str = "support_table";
+/// A stack with this feature has columns for an APU too.
+const APU_COLUMNS: &str = "apu-columns";
 const BEGIN: &str = "<!-- Begin of the generated table. -->\n";
 const END: &str = "<!-- End of the generated table. -->";
 const REGENERATE: &str = "cargo run -p omphip-tests --bin support-table";
@@ -19,41 +24,54 @@ const REGENERATE: &str = "cargo run -p omphip-tests --bin support-table";
 /// A heading, a cell for each check, and a total.
 type Column = Vec<String>;
 
-/// A check's ending on a small BAR and on a large one. `None` where it was skipped.
-type Endings = [Option<Ending>; 2];
+/// What a pair of columns describes: one HIP release on one kind of GPU.
+struct Machine {
+    /// Without the shim, and with it.
+    headings: [String; 2],
+    /// A cell has an entry for each.
+    bars: &'static [Bar],
+}
 
-/// Measures every stack, and rewrites the table.
+/// Measures the selected stacks, and rewrites the table. The other stacks keep their columns.
 pub fn regenerate() -> Result {
     let checks = checks()?;
-    let stacks: Result<Vec<_>> = Stack::packaged_names()
-        .iter()
-        .map(|name| Stack::named(name))
-        .collect();
-    let measured: Result<Vec<_>> = thread::scope(|scope| {
-        let checks = &checks;
-        let threads: Vec<_> = stacks?
-            .into_iter()
-            .map(|stack| scope.spawn(move || stack_columns(checks, stack)))
+    let page = read(PAGE)?;
+    let (before, table, after) = split(&page)?;
+    let mut stacks = Stack::packaged()?;
+    stacks.retain(|stack| stack.runs(GROUP));
+
+    let mut known = thread::scope(|scope| {
+        let selected = Stack::selected().iter();
+        let threads: Vec<_> = selected
+            .filter(|stack| stack.runs(GROUP) && !stack.is_system())
+            .map(|stack| scope.spawn(|| stack_columns(&checks, stack)))
             .collect();
         threads
             .into_iter()
             .map(|thread| thread.join().expect("measuring does not panic"))
-            .collect()
-    });
-    let (without, with): (Vec<_>, Vec<_>) = measured?
-        .into_iter()
-        .map(|[without, with]| (without, with))
-        .unzip();
-    let columns = [
-        vec![labels(&checks)],
-        without,
-        with,
-        vec![nvidia_column(&checks)?],
-    ]
+            .collect::<Result<Vec<_>>>()
+    })?
     .concat();
+    let shown = parse(table);
+    if shown.first() == Some(&labels(&checks)) {
+        known.extend(shown);
+    }
 
-    let page = read(PAGE)?;
-    let (before, _, after) = split(&page)?;
+    let (discrete, apus): (Vec<_>, Vec<_>) = (stacks.iter())
+        .flat_map(machines)
+        .partition(|machine| machine.bars == Bar::DISCRETE);
+    let mut columns = vec![labels(&checks)];
+    for (machines, side) in [(&discrete, 0), (&discrete, 1), (&apus, 0), (&apus, 1)] {
+        for heading in machines.iter().map(|machine| &machine.headings[side]) {
+            let found = known.iter().find(|column| column[0] == *heading);
+            columns.push(found.cloned().ok_or_else(|| {
+                Stop::failed(format!(
+                    "the column {heading:?} must be measured again: unset OMPHIP_TEST_STACKS"
+                ))
+            })?);
+        }
+    }
+    columns.push(nvidia_column(&checks)?);
     Ok(fs::write(
         product::root().join(PAGE),
         format!("{before}{BEGIN}{}{END}{after}", render(&columns)),
@@ -107,47 +125,64 @@ fn labels(checks: &[Case]) -> Column {
     )
 }
 
-/// Without the shim, and with it.
-fn stack_columns(checks: &[Case], stack: &'static Stack) -> Result<[Column; 2]> {
-    stack.needs("simulator")?;
-    let measure = |heading: &str, shim: bool| -> Result<Column> {
-        let point = Point {
-            origin: Some(ORIGIN),
-            shim,
-            ..Point::on(stack)
-        };
-        let on_both_bars = |case| -> Result<Endings> {
-            let [small, large] = Bar::DISCRETE.map(|bar| {
-                ending(
-                    case,
-                    &Point {
-                        bar,
-                        ..point.clone()
-                    },
-                )
-            });
-            Ok([small?, large?])
-        };
-        let rows = checks
-            .iter()
-            .map(on_both_bars)
-            .collect::<Result<Vec<_>>>()?;
-        let passed = [0, 1].map(|bar| {
-            rows.iter()
-                .filter(|row| row[bar] == Some(Ending::Passes))
-                .count()
-                .to_string()
-        });
-        let cells = rows
-            .iter()
-            .map(|row| by_bar(row.map(|ending| word(ending).to_owned())));
-        Ok(column(
-            &format!("{heading} {}", stack.hip),
-            cells,
-            by_bar(passed),
-        ))
+fn machines(stack: &Stack) -> Vec<Machine> {
+    let machine = |prefix: &str, bars| Machine {
+        headings: ["HIP", "omphip on"].map(|side| format!("{prefix}{side} {}", stack.hip)),
+        bars,
     };
-    Ok([measure("HIP", false)?, measure("omphip on", true)?])
+    let apu = stack
+        .has(APU_COLUMNS)
+        .then(|| machine("APU: ", &[Bar::Apu]));
+    [machine("", &Bar::DISCRETE)]
+        .into_iter()
+        .chain(apu)
+        .collect()
+}
+
+fn stack_columns(checks: &[Case], stack: &'static Stack) -> Result<Vec<Column>> {
+    stack.needs("simulator")?;
+    stack.fingerprint()?;
+    let mut columns = Vec::new();
+    for machine in machines(stack) {
+        for (heading, shim) in machine.headings.iter().zip([false, true]) {
+            let point = Point {
+                shim,
+                ..Point::on(stack)
+            };
+            columns.push(measure_column(checks, heading, &point, machine.bars)?);
+        }
+    }
+    Ok(columns)
+}
+
+fn measure_column(checks: &[Case], heading: &str, point: &Point, bars: &[Bar]) -> Result<Column> {
+    let measure = |case: &Case, bar| {
+        let point = Point {
+            bar,
+            origin: Some(origin(case, bar)),
+            ..point.clone()
+        };
+        ending(case, &point).map(word)
+    };
+    let rows = checks
+        .iter()
+        .map(|case| bars.iter().map(|bar| measure(case, *bar)).collect())
+        .collect::<Result<Vec<Vec<_>>>>()?;
+    let passed: Vec<_> = (0..bars.len())
+        .map(|bar| rows.iter().filter(|row| row[bar] == "ok").count())
+        .collect();
+    let cells = rows.into_iter().map(by_bar);
+    Ok(column(heading, cells, by_bar(passed)))
+}
+
+/// On an APU it is mapped memory that differs, because it is the host's own.
+fn origin(case: &Case, bar: Bar) -> &'static str {
+    let only_mapped = case.directives.everywhere("origins").last() == Some(MAPPED);
+    if only_mapped || bar == Bar::Apu {
+        MAPPED
+    } else {
+        ORIGIN
+    }
 }
 
 fn ending(case: &Case, point: &Point) -> Result<Option<Ending>> {
@@ -167,12 +202,10 @@ fn word(ending: Option<Ending>) -> &'static str {
     }
 }
 
-fn by_bar([small, large]: [String; 2]) -> String {
-    if small == large {
-        small
-    } else {
-        format!("{small} / {large}")
-    }
+fn by_bar(entries: Vec<impl ToString>) -> String {
+    let mut entries: Vec<_> = entries.into_iter().map(|entry| entry.to_string()).collect();
+    entries.dedup();
+    entries.join(" / ")
 }
 
 fn nvidia_column(checks: &[Case]) -> Result<Column> {

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use omphip_tests::{Build, Compiler, Launch, Output, Result, Stack, Suite, product};
 
-const EXITS: usize = 200;
+/// On each stack, so that the four main ones make two hundred together.
+const EXITS: usize = 50;
 
 /// The cases of `exits.c`, each with its parking limit.
 const WAYS_TO_EXIT: [(&str, &str); 4] = [

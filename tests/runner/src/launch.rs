@@ -11,8 +11,7 @@ use std::time::Duration;
 use tempfile::TempPath;
 
 use crate::hardware::hardware;
-use crate::stack::cache_folder;
-use crate::{Bar, Output, Result, Stack, Stop, cost, process, product};
+use crate::{Bar, Output, Result, Stack, Stop, comgr_cache, cost, process, product};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -50,12 +49,6 @@ impl Launch {
             ..Self::tool(stack, program)
         }
         .env("OMP_TARGET_OFFLOAD", "mandatory")
-        // Most of HIP's start-up goes on compiling its own kernels, which from 6.4 it can keep.
-        .env("AMD_COMGR_CACHE", "1")
-        .env(
-            "AMD_COMGR_CACHE_DIR",
-            cache_folder().join("comgr").join(&stack.name),
-        )
     }
 
     /// A program inside the stack, with nothing preloaded.
@@ -223,6 +216,10 @@ impl Launch {
                     .into_iter()
                     .map(|(name, value)| (name.into(), value.into())),
             );
+            if let Some(stack) = self.stack {
+                let cache = comgr_cache::variables(stack)?.into_iter();
+                variables.extend(cache.map(|(name, value)| (name.into(), value)));
+            }
             if crate::simulated() {
                 preload.push(product::simulator()?);
             }

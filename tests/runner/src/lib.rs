@@ -3,6 +3,7 @@
 mod backtraces;
 mod build;
 mod cases;
+mod comgr_cache;
 mod cost;
 mod directives;
 mod hardware;

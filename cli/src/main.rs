@@ -1,79 +1,68 @@
-//! The `omphip` command: runs a program under the shim, examines a machine, and reads reports.
+//! The `omphip` command: runs a program under the library, examines a machine, and reads reports.
 
+// The modules stand in layers, top first, and each imports only from those below it. Only `os`
+// and `rocm`, which call C, may be unsafe.
+#![deny(unsafe_code)]
+
+#[forbid(unsafe_code)]
+mod manual;
+
+#[forbid(unsafe_code)]
 mod arguments;
+
+#[forbid(unsafe_code)]
 mod doctor;
-mod failure;
-mod preload;
-mod program;
+#[forbid(unsafe_code)]
 mod report;
+#[forbid(unsafe_code)]
 mod run;
+
+#[forbid(unsafe_code)]
+mod findings;
+#[forbid(unsafe_code)]
+mod preload;
+
+#[forbid(unsafe_code)]
+mod program;
+
+#[forbid(unsafe_code)]
+mod elf;
+#[allow(unsafe_code)]
+mod os;
+#[allow(unsafe_code)]
+mod rocm;
+
+#[forbid(unsafe_code)]
 mod text;
 
-use std::io::{self, Write};
+#[forbid(unsafe_code)]
+mod failure;
+
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use clap_complete::Shell;
+use clap::Parser;
+use omphip_common::settings::LOG;
 
-use arguments::{Arguments, Generated, Subcommand};
-use failure::Failure;
+use arguments::{Arguments, Subcommand};
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().subcommand {
+    let subcommand = Arguments::parse().subcommand;
+    let level_by_option = match &subcommand {
+        Subcommand::Run(options) => options.log.as_deref().and_then(|level| LOG.parse(level)),
+        _ => None,
+    };
+    if let Some(level) = level_by_option.or_else(|| LOG.read().ok()?) {
+        text::start_log(level);
+    }
+    let outcome = match subcommand {
         Subcommand::Run(options) => run::run(&options),
         Subcommand::Doctor(options) => doctor::run(&options),
         Subcommand::Report(options) => report::run(&options),
-        Subcommand::Generate { what } => generate(what),
-        Subcommand::DoctorChild(task) => doctor::child::run(&task),
+        Subcommand::Generate { what } => manual::generate(what),
+        Subcommand::DoctorChild { task } => doctor::run_in_child(&task),
     };
     outcome.unwrap_or_else(|failure| {
         text::warn(&failure.message);
         ExitCode::from(failure.status)
     })
-}
-
-fn generate(what: Generated) -> Result<ExitCode, Failure> {
-    let mut output = Vec::new();
-    let mut complete =
-        |shell| clap_complete::generate(shell, &mut public_commands(), "omphip", &mut output);
-    match what {
-        Generated::Bash => complete(Shell::Bash),
-        Generated::Zsh => complete(Shell::Zsh),
-        Generated::Fish => complete(Shell::Fish),
-        Generated::Man => write_manual(&mut output).map_err(Failure::output)?,
-    }
-    text::print(&String::from_utf8_lossy(&output))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// The command line without its hidden subcommands, which completion scripts would offer.
-fn public_commands() -> clap::Command {
-    let all = Arguments::command();
-    clap::Command::new("omphip")
-        .version(env!("CARGO_PKG_VERSION"))
-        .disable_help_subcommand(true)
-        .subcommands(all.get_subcommands().filter(|c| !c.is_hide_set()).cloned())
-}
-
-/// One page that holds the options of every subcommand.
-fn write_manual(output: &mut Vec<u8>) -> io::Result<()> {
-    let page = clap_mangen::Man::new(Arguments::command());
-    page.render_title(output)?;
-    page.render_name_section(output)?;
-    page.render_synopsis_section(output)?;
-    page.render_description_section(output)?;
-    for command in public_commands().get_subcommands() {
-        let name = format!("omphip {}", command.get_name());
-        let page = clap_mangen::Man::new(command.clone().bin_name(&name));
-        let mut sections = Vec::new();
-        page.render_synopsis_section(&mut sections)?;
-        page.render_description_section(&mut sections)?;
-        page.render_options_section(&mut sections)?;
-        writeln!(output, ".SH \"{}\"", name.to_uppercase())?;
-        for line in String::from_utf8_lossy(&sections).lines() {
-            let is_heading = line.starts_with(".SH");
-            writeln!(output, "{}", if is_heading { ".PP" } else { line })?;
-        }
-    }
-    page.render_version_section(output)
 }

@@ -2,11 +2,14 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use omphip_common::settings::LIBRARY;
+
 use crate::failure::Failure;
+use crate::program::{is_named, own_executable};
 
 /// Where the library may be, seen from this executable: in the build tree, or installed.
 const PLACES: [&str; 3] = [
@@ -18,24 +21,26 @@ const PLACES: [&str; 3] = [
 /// The libraries whose functions omphip wraps: it must come before them.
 const WRAPPED: [&str; 4] = ["libamdhip64.", "libomptarget.", "libomp.", "libgomp."];
 
+/// The library that the command preloads.
 pub struct Shim {
     pub path: PathBuf,
 }
 
 impl Shim {
     pub fn find() -> Result<Self, Failure> {
-        let path = match env::var_os("OMPHIP_LIBRARY").filter(|path| !path.is_empty()) {
-            Some(path) => existing(Path::new(&path)).ok_or_else(|| {
-                Failure::own(format!("OMPHIP_LIBRARY={} is not a file", path.display()))
+        let path = match LIBRARY.read() {
+            Some(path) => existing(&path).ok_or_else(|| {
+                Failure::own(format!("{}={} is not a file", LIBRARY.name, path.display()))
             })?,
             None => beside_executable()?,
         };
-        if path.as_os_str().as_bytes().contains(&b':') {
+        if let Some(cause) = why_the_loader_misreads(&path) {
             return Err(Failure::own(format!(
-                "the loader cannot preload {}, because its path has a colon; move it",
+                "the loader cannot preload {}, because {cause}; move it",
                 path.display()
             )));
         }
+        log::debug!("the library is {}", path.display());
         Ok(Self { path })
     }
 
@@ -49,13 +54,14 @@ impl Shim {
             self.path.parent(),
             self.path.file_name(),
         ) {
-            let search = appended("LD_LIBRARY_PATH", ":", folder.as_os_str());
-            command.env("LD_LIBRARY_PATH", search);
+            let earlier = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
+            let search: Vec<_> = earlier.into_iter().chain([folder.into()]).collect();
+            command.env("LD_LIBRARY_PATH", search.join(OsStr::new(":")));
             entry = name;
         }
 
-        // As late as possible, because sanitizers insist on being first.
-        let mut preloads = other_entries("LD_PRELOAD");
+        // As late as possible, because a preloaded sanitizer insists on being first.
+        let mut preloads = other_preloads();
         let first_wrapped = preloads
             .iter()
             .position(|other| WRAPPED.iter().any(|name| is_named(other, name)));
@@ -63,23 +69,25 @@ impl Shim {
         command.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
 
         // ROCr 5.2 knows only the tools named here. Later ones drop the duplicate.
-        let mut tools = other_entries("HSA_TOOLS_LIB");
-        tools.push(entry.to_owned());
+        let mut tools = other_tools();
+        tools.push(escaped_for_rocr(self.path.as_os_str()));
         command.env("HSA_TOOLS_LIB", tools.join(OsStr::new(" ")));
 
-        // Without this, ROCr withholds the table while a rocprofiler-sdk tool is active.
-        if env::var_os("HSA_TOOLS_ROCPROFILER_V1_TOOLS").is_none() {
-            command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
-        }
+        // Without this, ROCr withholds the table while a rocprofiler-sdk tool is active. An
+        // inherited 0 is seldom the user's choice: the profiler sets it for its own children.
+        command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
     }
 }
 
 /// Keeps the library out of `command`, on a site that preloads it for everyone.
 pub fn keep_out_of(command: &mut Command) {
-    for variable in ["LD_PRELOAD", "HSA_TOOLS_LIB"] {
-        match other_entries(variable).join(OsStr::new(" ")) {
-            others if others.is_empty() => command.env_remove(variable),
-            others => command.env(variable, others),
+    for (variable, others) in [
+        ("LD_PRELOAD", other_preloads()),
+        ("HSA_TOOLS_LIB", other_tools()),
+    ] {
+        match others.is_empty() {
+            true => command.env_remove(variable),
+            false => command.env(variable, others.join(OsStr::new(" "))),
         };
     }
 }
@@ -91,44 +99,83 @@ fn beside_executable() -> Result<PathBuf, Failure> {
     found.ok_or_else(|| {
         Failure::own(format!(
             "cannot find the library: none of {} is in {}; \
-             install the whole tree, or name the library in OMPHIP_LIBRARY",
+             install the whole tree, or name the library in {}",
             PLACES.join(", "),
-            folder.display()
+            folder.display(),
+            LIBRARY.name
         ))
     })
-}
-
-pub fn own_executable() -> Result<PathBuf, Failure> {
-    env::current_exe()
-        .map_err(|error| Failure::own(format!("cannot find my own executable: {error}")))
 }
 
 fn existing(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().filter(|path| path.is_file())
 }
 
-/// The libraries in a list, without any copy of ours: two copies would both hook ROCr.
-fn other_entries(variable: &str) -> Vec<OsString> {
+/// The loader's lists have no quoting, so a few paths cannot be written in them at all.
+fn why_the_loader_misreads(library: &Path) -> Option<String> {
+    let path = library.to_string_lossy();
+    let name = library.file_name().unwrap_or_default().to_string_lossy();
+    if path.contains(':') {
+        Some("its path has a colon".into())
+    } else if name.contains(' ') {
+        Some("its name has a space".into())
+    } else if path.contains(' ') && path.contains(';') {
+        Some("its path has both a space and a semicolon".into())
+    } else {
+        let token = path.split('$').skip(1).find_map(token_at_start)?;
+        Some(format!("it would replace the ${token} in its path"))
+    }
+}
+
+/// The token that the loader expands, if the text after a `$` starts with one.
+fn token_at_start(text: &str) -> Option<&'static str> {
+    let continues_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    ["ORIGIN", "LIB", "PLATFORM"].into_iter().find(|token| {
+        let rest = text.strip_prefix(token);
+        rest.is_some_and(|rest| !rest.starts_with(continues_name))
+            || text.starts_with(&format!("{{{token}}}"))
+    })
+}
+
+fn other_preloads() -> Vec<OsString> {
+    others_in("LD_PRELOAD", |byte| byte == b' ' || byte == b':')
+}
+
+/// ROCr splits its list at spaces that are neither in quotes nor after a backslash. The entries
+/// keep their quotes and backslashes.
+fn other_tools() -> Vec<OsString> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    others_in("HSA_TOOLS_LIB", |byte| {
+        if std::mem::take(&mut is_escaped) {
+            return false;
+        }
+        is_escaped = byte == b'\\';
+        is_quoted ^= byte == b'"';
+        byte == b' ' && !is_quoted
+    })
+}
+
+/// The libraries in a list, without any copy of omphip: two copies would both hook ROCr.
+fn others_in(variable: &str, mut is_separator: impl FnMut(u8) -> bool) -> Vec<OsString> {
     let list = env::var_os(variable).unwrap_or_default();
-    let is_separator = |&byte: &u8| byte == b' ' || (byte == b':' && variable == "LD_PRELOAD");
-    list.as_bytes()
-        .split(is_separator)
-        .map(OsStr::from_bytes)
-        .filter(|entry| !entry.is_empty() && !is_named(entry, "libomphip.so"))
-        .map(OsStr::to_owned)
+    let entries = list.as_bytes().split(|&byte| is_separator(byte));
+    let is_omphip = |entry: &[u8]| {
+        let unquoted = entry.strip_prefix(b"\"").unwrap_or(entry);
+        is_named(OsStr::from_bytes(unquoted), "libomphip.so")
+    };
+    entries
+        .filter(|entry| !entry.is_empty() && !is_omphip(entry))
+        .map(|entry| OsStr::from_bytes(entry).to_owned())
         .collect()
 }
 
-pub fn is_named(library: impl AsRef<Path>, prefix: &str) -> bool {
-    let name = library.as_ref().file_name().unwrap_or_default();
-    name.as_bytes().starts_with(prefix.as_bytes())
-}
-
-fn appended(variable: &str, separator: &str, entry: &OsStr) -> OsString {
-    let mut list = env::var_os(variable).unwrap_or_default();
-    if !list.is_empty() {
-        list.push(separator);
+fn escaped_for_rocr(path: &OsStr) -> OsString {
+    let mut escaped = Vec::new();
+    for &byte in path.as_bytes() {
+        if b" \"\\".contains(&byte) {
+            escaped.push(b'\\');
+        }
+        escaped.push(byte);
     }
-    list.push(entry);
-    list
+    OsString::from_vec(escaped)
 }

@@ -1,8 +1,22 @@
-//! Text for a terminal: escaping, sizes and tables.
+//! Text for a terminal: messages, the log, sizes and tables. Users' text is escaped on the way.
 
 use std::io::{self, Write};
 
+use log::LevelFilter;
+use omphip_common::text::escaped;
+
 use crate::failure::Failure;
+
+/// The command's log has the form of the library's, with which it shares standard error.
+pub fn start_log(level: LevelFilter) {
+    env_logger::Builder::new()
+        .filter_level(level)
+        .format(|line, record| {
+            let message = escaped(&record.args().to_string());
+            writeln!(line, "omphip: [{}] {message}", std::process::id())
+        })
+        .init();
+}
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 pub fn print(text: &str) -> Result<(), Failure> {
@@ -21,28 +35,14 @@ pub fn warn(message: &str) {
 pub fn warn_lines(lines: &[String]) {
     let text: String = lines
         .iter()
-        .map(|line| format!("omphip: {}\n", plain(line)))
+        .map(|line| format!("omphip: {}\n", escaped(line)))
         .collect();
     // There is nowhere left to tell of a broken standard error.
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
 pub fn print_lines(lines: &[String]) -> Result<(), Failure> {
-    print(&lines.iter().map(|l| plain(l) + "\n").collect::<String>())
-}
-
-/// Escapes what a terminal would obey instead of show. Paths and symbols can hold anything.
-fn plain(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        let moves_text = matches!(c, '\u{200e}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || moves_text {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
+    print(&lines.iter().map(|l| escaped(l) + "\n").collect::<String>())
 }
 
 pub fn bytes(count: u64) -> String {
@@ -61,6 +61,10 @@ pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
+pub fn processes(count: u64) -> String {
+    counted(count, "process", "processes")
+}
+
 /// Lines up columns. `alignment` has a `<` (left) or `>` (right) for each.
 pub fn table<const N: usize>(
     alignment: &[u8; N],
@@ -69,7 +73,7 @@ pub fn table<const N: usize>(
 ) -> Vec<String> {
     let rows: Vec<_> = [heading.map(str::to_owned)]
         .into_iter()
-        .chain(rows.into_iter().map(|row| row.map(|cell| plain(&cell))))
+        .chain(rows.into_iter().map(|row| row.map(|cell| escaped(&cell))))
         .collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         let lengths = rows.iter().map(|row| row[column].chars().count());

@@ -7,7 +7,7 @@ use std::path::{self, PathBuf};
 
 use log::LevelFilter;
 
-pub const ADOPT: Setting<Adopt> = Setting::new("OMPHIP_ADOPT", "auto, lazy, eager or off", adopt);
+pub const ADOPT: Setting<Adopt> = Setting::new("OMPHIP_ADOPT", "lazy, eager or off", adopt);
 pub const ASYNC: Setting<Async> = Setting::new(
     "OMPHIP_ASYNC",
     "async, block, ordered or native",
@@ -59,14 +59,24 @@ pub const NAMES: [&str; 13] = [
     CHECK_SOCKET,
 ];
 
+/// What is wrong with `text` as the value of the variable `name`: the values that it takes.
+pub fn expected_instead_of(name: &str, text: &str) -> Option<&'static str> {
+    let switches = [ZERO_COPY, CHECK, REQUIRE, QUIET];
+    (switches
+        .iter()
+        .find_map(|switch| switch.refusal(name, text)))
+    .or(ADOPT.refusal(name, text))
+    .or(ASYNC.refusal(name, text))
+    .or(PARK_LIMIT.refusal(name, text))
+    .or(LOG.refusal(name, text))
+    .or(ERROR_EXITCODE.refusal(name, text))
+}
+
 /// When HIP learns of a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Adopt {
-    /// As `Lazy`, and also once peer access to the block's GPU is enabled, or when a graph could
-    /// replay on the block.
-    #[default]
-    Auto,
     /// At the block's first use in a wrapped call.
+    #[default]
     Lazy,
     /// At allocation, for callers that pass by the wrappers.
     Eager,
@@ -114,6 +124,11 @@ impl<T> Setting<T> {
         let mut text = text.to_ascii_lowercase();
         text.retain(|c| !c.is_whitespace());
         (self.parser)(&text)
+    }
+
+    fn refusal(&self, name: &str, text: &str) -> Option<&'static str> {
+        let is_refused = name == self.name && !text.trim().is_empty() && self.parse(text).is_none();
+        is_refused.then_some(self.expected)
     }
 
     /// The value in this process's environment. A variable that is unset or blank gives `None`.
@@ -168,7 +183,6 @@ impl PathSetting {
 
 fn adopt(text: &str) -> Option<Adopt> {
     match text {
-        "auto" => Some(Adopt::Auto),
         "lazy" => Some(Adopt::Lazy),
         "eager" => Some(Adopt::Eager),
         "off" => Some(Adopt::Off),

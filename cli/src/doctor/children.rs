@@ -1,17 +1,17 @@
-//! Starts the child processes of `doctor`, with a time-out, and reads their answers.
+//! Starts the child processes of `doctor`, and reads their answers.
 
-use std::ffi::CStr;
-use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
+use omphip_common::settings;
 use serde::de::DeserializeOwned;
 
-use super::child::{ANSWER, HIP_VARIABLE};
+use super::child::{ANSWER, Step, Task};
+use super::diagnosis::Outcome;
+use super::process::{Output, output_within};
+use crate::os::signals;
 use crate::preload::{self, Shim};
 
 pub struct Children {
@@ -21,90 +21,57 @@ pub struct Children {
     pub timeout: Duration,
 }
 
-pub struct Answer<T> {
-    pub result: Result<T, String>,
-    /// The first lines of the child's standard error.
-    pub messages: Vec<String>,
-}
-
 impl Children {
-    pub fn ask<T: DeserializeOwned>(&self, task: &[&str], shim: Option<&Shim>) -> Answer<T> {
+    /// Takes a step without omphip.
+    pub fn ask<T: DeserializeOwned>(&self, step: Step) -> Result<T, String> {
+        answer_in(&self.run(step, None)?)
+    }
+
+    pub fn try_probe(&self, step: Step, shim: Option<&Shim>) -> Outcome {
+        let output = self.run(step, shim);
+        let errors = output.iter().flat_map(|output| output.errors.lines());
+        let messages = errors.filter(|line| !line.trim().is_empty());
+        let messages = messages.take(10).map(str::to_owned).collect();
+        let result = match output.and_then(|output| answer_in(&output)) {
+            Ok(()) => Outcome::PASSED.into(),
+            Err(cause) => cause,
+        };
+        Outcome { result, messages }
+    }
+
+    fn run(&self, step: Step, shim: Option<&Shim>) -> Result<Output, String> {
+        let hip = self.hip.clone();
+        let task = serde_json::to_string(&Task { hip, step }).map_err(|e| e.to_string())?;
+        let side = if shim.is_some() { "with" } else { "without" };
+        log::debug!("starting a child {side} omphip for {task}");
         let mut command = Command::new(&self.executable);
-        command.arg("doctor-child").args(task);
+        command.args(["doctor-child", &task]);
         match shim {
             Some(shim) => shim.load_into(&mut command),
             None => preload::keep_out_of(&mut command),
         }
-        // The probes are no job to report on, and one of them overruns on purpose.
-        for variable in ["CHECK", "REPORT", "ERROR_EXITCODE", "LOG"] {
-            command.env_remove(format!("OMPHIP_{variable}"));
+        // The probes are no job to check or report on, and one of them overruns on purpose.
+        for variable in [
+            settings::CHECK.name,
+            settings::CHECK_SOCKET,
+            settings::ERROR_EXITCODE.name,
+            settings::REPORT.name,
+            settings::REQUIRE.name,
+            settings::LOG.name,
+        ] {
+            command.env_remove(variable);
         }
-        match &self.hip {
-            Some(path) => command.env(HIP_VARIABLE, path),
-            None => command.env_remove(HIP_VARIABLE),
-        };
-        let (result, errors) = match output_within(&mut command, self.timeout) {
-            Ok(output) => (output.answer(), output.errors),
-            Err(cause) => (Err(cause), String::new()),
-        };
-        let lines = errors.lines().filter(|line| !line.trim().is_empty());
-        let messages = lines.take(10).map(str::to_owned).collect();
-        Answer { result, messages }
+        // UCX is only asked about memory, and needs no network device for that.
+        command.env("UCX_TLS", "self,rocm");
+        output_within(&mut command, self.timeout)
     }
 }
 
-pub struct Output {
-    status: ExitStatus,
-    pub text: String,
-    errors: String,
-}
-
-impl Output {
-    fn answer<T: DeserializeOwned>(&self) -> Result<T, String> {
-        let line = self.text.lines().find_map(|line| line.strip_prefix(ANSWER));
-        match (line, self.status.signal()) {
-            (Some(json), _) => serde_json::from_str(json).map_err(|error| error.to_string())?,
-            (None, Some(signal)) => {
-                // SAFETY: the description is a C string, copied before another call can change it.
-                let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
-                Err(format!("crash ({})", name.to_string_lossy().to_lowercase()))
-            }
-            (None, None) => Err(format!("no answer ({})", self.status)),
-        }
+fn answer_in<T: DeserializeOwned>(output: &Output) -> Result<T, String> {
+    let line = (output.text.lines()).find_map(|line| line.strip_prefix(ANSWER));
+    match (line, output.status.signal()) {
+        (Some(json), _) => serde_json::from_str(json).map_err(|error| error.to_string())?,
+        (None, Some(signal)) => Err(format!("crash ({})", signals::description(signal))),
+        (None, None) => Err(format!("no answer ({})", output.status)),
     }
-}
-
-pub fn output_within(command: &mut Command, timeout: Duration) -> Result<Output, String> {
-    let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child =
-        (piped.stdin(Stdio::null()).spawn()).map_err(|error| format!("cannot start: {error}"))?;
-    let deadline = Instant::now() + timeout;
-    let streams = [read_all(child.stdout.take()), read_all(child.stderr.take())];
-    let [text, errors] = streams.map(|stream| {
-        let left = deadline.saturating_duration_since(Instant::now());
-        stream.recv_timeout(left).ok()
-    });
-    let (Some(text), Some(errors)) = (text, errors) else {
-        let _ = child.kill();
-        // Reaped aside: a process that is stuck in the GPU driver outlives even SIGKILL.
-        thread::spawn(move || child.wait());
-        return Err(format!("hang (killed after {} s)", timeout.as_secs()));
-    };
-    let status = child.wait().map_err(|error| error.to_string())?;
-    Ok(Output {
-        status,
-        text,
-        errors,
-    })
-}
-
-fn read_all(stream: Option<impl Read + Send + 'static>) -> Receiver<String> {
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        // What was read before an error is all that there is to tell.
-        let _ = stream.map(|mut stream| stream.read_to_end(&mut bytes));
-        sender.send(String::from_utf8_lossy(&bytes).into_owned())
-    });
-    receiver
 }

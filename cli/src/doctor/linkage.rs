@@ -1,79 +1,98 @@
 //! Which runtimes a program uses, and whether omphip will take hold in it. The program is not run.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSymbol, ReadCache};
 use serde::Serialize;
 
-use super::children::output_within;
-use crate::preload::{self, is_named};
-use crate::program::{self, Format};
+use super::process::output_within;
+use crate::elf::{self, Format};
+use crate::preload;
+use crate::program::{self, is_named};
 
-/// The start of each library's name, and what it means to load it. The first match counts.
-const OPENMP_RUNTIMES: [(&str, &str); 4] = [
-    ("libomptarget.", "LLVM, with offload"),
-    ("libcrayacc", "Cray, which omphip is not tested with"),
-    ("libgomp.", "GCC"),
-    ("libomp.", "LLVM, on the host only"),
+const HIP: &str = "libamdhip64.";
+const LLVM_OFFLOAD: &str = "libomptarget.";
+const LLVM_HOST: &str = "libomp.";
+const GOMP: &str = "libgomp.";
+const CRAY: &str = "libcrayacc";
+const MPI: [&str; 3] = ["libmpi.", "libmpi_", "libmpich."];
+/// Each sanitizer's name, and a function that every program built with it has or imports.
+const SANITIZERS: [(&str, &str); 3] = [
+    ("AddressSanitizer", "__asan_init"),
+    ("ThreadSanitizer", "__tsan_init"),
+    ("MemorySanitizer", "__msan_init"),
 ];
 
 #[derive(Serialize)]
 pub struct Linkage {
     pub path: String,
-    pub openmp: Option<String>,
+    pub openmp: Option<&'static str>,
     pub openmp_library: Option<String>,
     pub hip_library: Option<String>,
+    pub mpi_library: Option<String>,
+    pub ucx_library: Option<String>,
+    /// The first module that ROCr would take for a rocprofiler-sdk tool.
+    pub profiler: Option<String>,
+    pub sanitizer: Option<&'static str>,
     /// `None` when that is only decided while the program runs.
     pub takes_hold: Option<bool>,
     pub explanation: String,
+    /// Whether it offloads with a runtime whose memory omphip does not recognise.
+    #[serde(skip)]
+    pub has_unknown_runtime: bool,
+    /// The offload runtime that can be asked for its device numbers, and the modules whose images
+    /// it needs for that.
+    #[serde(skip)]
+    pub offload: Option<(PathBuf, Vec<PathBuf>)>,
 }
 
-/// The libraries that a program starts with, in the order in which symbols are looked up.
-#[derive(Default)]
-struct Libraries {
-    found: Vec<PathBuf>,
+/// A program and the libraries that it starts with, in the order in which symbols are looked up.
+struct Modules {
+    program: PathBuf,
+    libraries: Vec<PathBuf>,
     missing: Vec<String>,
 }
 
 pub fn examine(path: &Path, timeout: Duration) -> Linkage {
-    let libraries = Libraries::of(path, timeout);
-    let openmp = (OPENMP_RUNTIMES.iter())
-        .find_map(|&(prefix, name)| Some((name, libraries.position(prefix)?)));
-    let shown = |position: usize| libraries.found[position].to_string_lossy().into_owned();
-    let (takes_hold, explanation) = judge(path, &libraries);
+    let modules = Modules::of(path, timeout);
+    let shown = |path: &Path| path.to_string_lossy().into_owned();
+    let openmp = modules.openmp();
+    let (takes_hold, explanation) = judge(&modules);
+    let has = |symbol| elf::imports(path, symbol) || elf::exports(path, symbol);
     Linkage {
-        path: path.to_string_lossy().into_owned(),
-        openmp: openmp.map(|(name, _)| match name {
-            "GCC" if offloads_with_gcc(path, &libraries) => "GCC, with offload".into(),
-            "GCC" => "GCC, on the host only".into(),
-            _ => name.into(),
-        }),
-        openmp_library: openmp.map(|(_, position)| shown(position)),
-        hip_library: libraries.position("libamdhip64.").map(shown),
+        path: shown(path),
+        openmp: openmp.map(|(name, _)| name),
+        openmp_library: openmp.map(|(_, library)| shown(library)),
+        hip_library: modules.library(HIP).map(shown),
+        mpi_library: MPI.iter().find_map(|name| modules.library(name)).map(shown),
+        ucx_library: modules.library("libucp.").map(shown),
+        profiler: (modules.all())
+            .find(|module| elf::exports(module, "rocprofiler_configure"))
+            .map(shown),
+        sanitizer: (SANITIZERS.iter()).find_map(|&(name, symbol)| has(symbol).then_some(name)),
         takes_hold,
         explanation,
+        has_unknown_runtime: modules.library(CRAY).is_some(),
+        offload: modules.offload(),
     }
 }
 
-fn judge(path: &Path, libraries: &Libraries) -> (Option<bool>, String) {
+fn judge(modules: &Modules) -> (Option<bool>, String) {
     let no = |cause: &str| (Some(false), format!("it {cause}"));
     let yes = |how: &str| (Some(true), how.to_owned());
     let depends = |cause: &str| (None, cause.to_owned());
 
-    let hip = libraries.position("libamdhip64.");
-    let shim = libraries.position("libomphip.");
-    let wrapped = ["libamdhip64.", "libomptarget.", "libgomp."];
-    let first_wrapped = wrapped.iter().filter_map(|w| libraries.position(w)).min();
+    let path = &modules.program;
+    let links_hip = modules.library(HIP).is_some();
+    let shim = modules.position("libomphip.");
+    let wrapped = [HIP, LLVM_OFFLOAD, GOMP];
+    let first_wrapped = wrapped.iter().filter_map(|w| modules.position(w)).min();
     let linked_first = shim.is_some_and(|shim| first_wrapped.is_none_or(|other| shim < other));
-    let offloads =
-        libraries.position("libomptarget.").is_some() || offloads_with_gcc(path, libraries);
+    let offloads = modules.library(LLVM_OFFLOAD).is_some() || modules.offloads_with_gcc();
 
-    let format = program::format(path);
-    let is_library = matches!(format, Format::NoLoader) && !libraries.found.is_empty();
+    let format = elf::format(path);
+    let is_library = matches!(format, Format::NoLoader) && !modules.libraries.is_empty();
     if matches!(format, Format::Other) {
         return depends("it is a script or cannot be read; name the program that it starts");
     }
@@ -83,92 +102,109 @@ fn judge(path: &Path, libraries: &Libraries) -> (Option<bool>, String) {
     {
         return no(obstacle);
     }
-    if !libraries.missing.is_empty() {
-        let missing = libraries.missing.join(", ");
+    if !modules.missing.is_empty() {
+        let missing = modules.missing.join(", ");
         return no(&format!("cannot start: the loader does not find {missing}"));
     }
-    if hip.is_none() && symbol(path, "hipGetLastError") == Some(Symbol::Defined) {
+    if !links_hip && elf::exports(path, "hipGetLastError") {
         return no("holds its own copy of HIP; link libamdhip64.so instead");
     }
-    match (offloads, hip, shim) {
-        (false, ..) if libraries.position("libcrayacc").is_some() => {
-            depends("run it with `omphip run --log info`, and look for blocks that are seen")
-        }
-        (false, ..) => {
-            depends("it links no OpenMP offload code; `omphip run` covers any that it loads later")
-        }
-        (true, None, _) => depends(
-            "it does not link HIP; if it reaches HIP with dlsym, use `omphip run --adopt eager`",
-        ),
-        _ if is_library => yes("run the program that loads it with `omphip run`"),
-        _ if linked_first => yes("it links libomphip ahead of the runtimes, and needs no preload"),
-        (true, Some(_), Some(_)) => yes(
+    if modules.library(CRAY).is_some() {
+        return no("offloads with Cray's runtime, whose memory omphip does not recognise");
+    }
+    if !offloads {
+        depends("it links no OpenMP offload code; `omphip run` covers any that it loads later")
+    } else if !links_hip {
+        depends("it does not link HIP; `omphip run` covers a HIP that it loads later")
+    } else if is_library {
+        yes("run the program that loads it with `omphip run`")
+    } else if linked_first {
+        yes("it links libomphip ahead of the runtimes, and needs no preload")
+    } else if shim.is_some() {
+        yes(
             "only under `omphip run`: it links libomphip after a runtime, which passes it by; \
              move -lomphip to the front",
-        ),
-        (true, Some(_), None) => yes("under `omphip run` or LD_PRELOAD"),
+        )
+    } else {
+        yes("under `omphip run` or LD_PRELOAD")
     }
 }
 
-impl Libraries {
+impl Modules {
     /// Asks the loader as `ldd` does, but our own loader: the program could name any as its own.
     fn of(path: &Path, timeout: Duration) -> Self {
-        let mut libraries = Self::default();
-        let Format::Dynamic { loader } = program::format(Path::new("/proc/self/exe")) else {
-            return libraries;
+        let mut modules = Self {
+            program: path.to_owned(),
+            libraries: Vec::new(),
+            missing: Vec::new(),
         };
+        let Format::Dynamic { loader } = elf::format(Path::new("/proc/self/exe")) else {
+            return modules;
+        };
+        // Some loaders would run a static program instead of listing it.
+        if !elf::imports_anything(path) {
+            return modules;
+        }
         let mut command = Command::new(loader);
         // `$ORIGIN` is the folder of the real file, not of a link to it.
         command.arg(path.canonicalize().as_deref().unwrap_or(path));
         command.env("LD_TRACE_LOADED_OBJECTS", "1");
         preload::keep_out_of(&mut command);
-        // Some loaders would run a static program instead of listing it.
-        if !has_dynamic_symbols(path) {
-            return libraries;
-        }
         let listing = output_within(&mut command, timeout).map(|output| output.text);
         for line in listing.unwrap_or_default().lines().map(str::trim) {
             let (name, place) = line.split_once(" => ").unwrap_or((line, line));
             match place.rsplit_once(" (0x") {
-                Some((file, _)) if file.contains('/') => libraries.found.push(file.into()),
-                None if place == "not found" => libraries.missing.push(name.into()),
+                Some((file, _)) if file.contains('/') => modules.libraries.push(file.into()),
+                None if place == "not found" => modules.missing.push(name.into()),
                 _ => {}
             }
         }
-        libraries
+        modules
+    }
+
+    fn all(&self) -> impl DoubleEndedIterator<Item = &Path> {
+        let modules = [&self.program].into_iter().chain(&self.libraries);
+        modules.map(PathBuf::as_path)
     }
 
     fn position(&self, prefix: &str) -> Option<usize> {
-        self.found.iter().position(|path| is_named(path, prefix))
+        (self.libraries.iter()).position(|path| is_named(path, prefix))
     }
-}
 
-/// libgomp serves host programs too: only a module with device code registers an image.
-fn offloads_with_gcc(path: &Path, libraries: &Libraries) -> bool {
-    let mut modules = libraries.found.iter().map(PathBuf::as_path).chain([path]);
-    libraries.position("libgomp.").is_some()
-        && modules.any(|m| symbol(m, "GOMP_offload_register_ver") == Some(Symbol::Imported))
-}
+    fn library(&self, prefix: &str) -> Option<&Path> {
+        Some(&self.libraries[self.position(prefix)?])
+    }
 
-#[derive(PartialEq)]
-enum Symbol {
-    Defined,
-    Imported,
-}
+    /// A description of the program's OpenMP, and its library.
+    fn openmp(&self) -> Option<(&'static str, &Path)> {
+        let gcc = match self.offloads_with_gcc() {
+            true => "GCC, with offload",
+            false => "GCC, on the host only",
+        };
+        let runtimes = [
+            (CRAY, "Cray"),
+            (LLVM_OFFLOAD, "LLVM, with offload"),
+            (GOMP, gcc),
+            (LLVM_HOST, "LLVM, on the host only"),
+        ];
+        (runtimes.into_iter()).find_map(|(prefix, name)| Some((name, self.library(prefix)?)))
+    }
 
-fn symbol(module: &Path, name: &str) -> Option<Symbol> {
-    let file = ReadCache::new(File::open(module).ok()?);
-    let elf = ElfFile64::<Endianness, _>::parse(&file).ok()?;
-    let found = elf.dynamic_symbols().find(|s| s.name() == Ok(name))?;
-    Some(match found.is_undefined() {
-        true => Symbol::Imported,
-        false => Symbol::Defined,
-    })
-}
+    /// libgomp serves host programs too: only a module with device code registers an image.
+    fn offloads_with_gcc(&self) -> bool {
+        self.library(GOMP).is_some()
+            && (self.all()).any(|module| elf::imports(module, "GOMP_offload_register_ver"))
+    }
 
-fn has_dynamic_symbols(module: &Path) -> bool {
-    File::open(module).map(ReadCache::new).is_ok_and(|file| {
-        ElfFile64::<Endianness, _>::parse(&file)
-            .is_ok_and(|elf| elf.dynamic_symbols().any(|s| s.is_undefined()))
-    })
+    fn offload(&self) -> Option<(PathBuf, Vec<PathBuf>)> {
+        if let Some(runtime) = self.library(LLVM_OFFLOAD) {
+            // Constructors, which register the images, run from the last library to the program.
+            let modules = self.all().rev();
+            let modules = modules.filter(|module| elf::has_section(module, elf::LLVM_IMAGES));
+            let modules: Vec<_> = modules.map(Path::to_owned).collect();
+            return (!modules.is_empty()).then(|| (runtime.to_owned(), modules));
+        }
+        let runtime = self.library(GOMP).filter(|_| self.offloads_with_gcc())?;
+        Some((runtime.to_owned(), Vec::new()))
+    }
 }

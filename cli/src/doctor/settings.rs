@@ -2,10 +2,11 @@
 
 use std::env;
 
+use omphip_common::settings::{self, ADOPT, Adopt, ZERO_COPY};
 use serde::Serialize;
 
 /// Variables that belong in a bug report, by the start of their names.
-const RELEVANT: [&str; 14] = [
+const RELEVANT: [&str; 18] = [
     "OMPHIP_",
     "HIP_",
     "HSA_",
@@ -20,25 +21,27 @@ const RELEVANT: [&str; 14] = [
     "OMPX_",
     "LIBOMPTARGET_",
     "LD_PRELOAD",
+    "UCX_TLS",
+    "UCX_MEM",
+    "UCX_ROCM_",
+    "MPICH_GPU_",
 ];
 
-const OWN: [&str; 9] = [
-    "ADOPT",
-    "ASYNC",
-    "CHECK",
-    "CHECK_SOCKET",
-    "ERROR_EXITCODE",
-    "LIBRARY",
-    "LOG",
-    "PARK_LIMIT",
-    "REPORT",
+/// The starts of the names that omphip's build and tests read. The manual documents them too.
+const OF_THE_BUILD: [&str; 6] = [
+    "OMPHIP_CARGO",
+    "OMPHIP_CONDA_",
+    "OMPHIP_DEBIAN_",
+    "OMPHIP_GIT_URL",
+    "OMPHIP_STACK_",
+    "OMPHIP_TEST_",
 ];
 
 #[derive(Serialize)]
 pub struct Setting {
     pub name: String,
     pub value: String,
-    pub warning: Option<&'static str>,
+    pub warning: Option<String>,
 }
 
 pub fn read() -> Vec<Setting> {
@@ -48,7 +51,7 @@ pub fn read() -> Vec<Setting> {
             let value = value.to_string_lossy().into_owned();
             let is_relevant = RELEVANT.iter().any(|start| name.starts_with(start));
             is_relevant.then(|| Setting {
-                warning: warning(&name, &value.trim().to_lowercase()),
+                warning: warning(&name, &value),
                 name,
                 value,
             })
@@ -58,33 +61,39 @@ pub fn read() -> Vec<Setting> {
     settings
 }
 
-fn warning(name: &str, value: &str) -> Option<&'static str> {
-    let is_on = !matches!(value, "" | "0" | "off" | "no" | "false");
-    let own = name.strip_prefix("OMPHIP_");
-    Some(match (name, value) {
-        ("OMPHIP_ADOPT", "off") => "omphip forwards every call and mends nothing",
-        ("OMPHIP_ASYNC", "block") => "Async calls on OpenMP memory wait for their stream",
-        ("OMP_TARGET_OFFLOAD", "disabled") => "OpenMP runs on the host and has no GPU memory",
-        ("HIP_VISIBLE_DEVICES" | "CUDA_VISIBLE_DEVICES" | "GPU_DEVICE_ORDINAL", _) => {
+fn warning(name: &str, value: &str) -> Option<String> {
+    if let Some(expected) = settings::expected_instead_of(name, value) {
+        return Some(format!(
+            "this value is not understood; set it to {expected}"
+        ));
+    }
+    let is_documented = settings::NAMES.contains(&name)
+        || (OF_THE_BUILD.iter()).any(|start| name.starts_with(start));
+    let value = value.trim().to_lowercase();
+    let is_on = !matches!(&*value, "" | "0" | "off" | "no" | "false");
+    let warning = match name {
+        "OMP_TARGET_OFFLOAD" if value == "disabled" => {
+            "OpenMP runs on the host and has no GPU memory"
+        }
+        "HIP_VISIBLE_DEVICES" | "CUDA_VISIBLE_DEVICES" | "GPU_DEVICE_ORDINAL" => {
             "hides and renumbers GPUs for HIP but not for OpenMP; ROCR_VISIBLE_DEVICES does both"
         }
-        ("HSA_XNACK" | "OMPX_APU_MAPS" | "OMPX_EAGER_ZERO_COPY_MAPS", _) if is_on => {
-            "with unified memory a map gives a plain host pointer, which omphip passes through"
-        }
-        ("HIP_LAUNCH_BLOCKING" | "AMD_SERIALIZE_COPY" | "AMD_SERIALIZE_KERNEL", _) if is_on => {
+        "HIP_LAUNCH_BLOCKING" | "AMD_SERIALIZE_COPY" | "AMD_SERIALIZE_KERNEL" if is_on => {
             "HIP waits for its own work, with or without omphip"
         }
-        ("ROCP_TOOL_LIBRARIES", _) if is_on => {
-            "under this profiler ROCr offers omphip its table only with \
-             HSA_TOOLS_ROCPROFILER_V1_TOOLS=1, which `omphip run` sets"
-        }
-        ("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "0" | "off" | "no" | "false" | "n" | "f") => {
-            "ROCr withholds its table from omphip while a profiler is active; unset it"
-        }
-        ("LD_PRELOAD", _) if value.contains("libamdhip64") => {
+        "LD_PRELOAD" if value.contains("libamdhip64") => {
             "libomphip must come before HIP in this list; `omphip run` puts it there"
         }
-        _ if own.is_some_and(|own| !OWN.contains(&own)) => "omphip has no such setting",
+        _ if name == ADOPT.name && ADOPT.parse(&value) == Some(Adopt::Off) => {
+            "omphip forwards every call and mends nothing"
+        }
+        _ if name.starts_with("OMPHIP_") && !is_documented => "omphip has no such setting",
         _ => return None,
-    })
+    };
+    Some(warning.into())
+}
+
+/// Whether the user has turned omphip's support for zero-copy maps off.
+pub fn zero_copy_is_off() -> bool {
+    ZERO_COPY.read().is_ok_and(|value| value == Some(false))
 }

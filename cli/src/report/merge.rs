@@ -1,9 +1,12 @@
 //! Adds up the reports of a job, one at a time, keeping sums and not the reports.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::BuildHasher;
 
-use super::format::{Amount, Calls, Finding, Process, Report};
+use omphip_common::report::{Amount, CallSite, Calls, Finding, Frame, Process, Report};
+use omphip_common::text::shortened;
+
+use super::support::{Column, Outcome};
 
 /// The most rows of one table, and so what bounds the memory in use.
 pub const MOST_ROWS: usize = 1000;
@@ -13,12 +16,20 @@ pub struct Job {
     pub processes: Who,
     pub incomplete: Who,
     pub checked: u64,
+    /// The processes in which omphip could not work, by the cause.
+    pub inactive: BTreeMap<String, Who>,
     pub programs: BTreeMap<String, u64>,
+    /// The program's blocks, and the runtime's own too in a report that does not tell them apart.
     pub seen: Amount,
+    pub runtime_own: Option<Amount>,
     pub adopted: Amount,
     pub devices: BTreeMap<u32, Peaks>,
     pub calls: BTreeMap<String, Calls>,
-    pub findings: BTreeMap<Site, Merged>,
+    pub sites: BTreeMap<SiteKey, Site>,
+    /// Sentences that say which parts of the support table the sites' outcomes come from.
+    pub sources_of_outcomes: BTreeSet<String>,
+    pub findings: BTreeMap<FindingKey, Merged>,
+    pub suppressed: u64,
     /// Entries that found no room in their table.
     pub left_out: u64,
     /// Reports of a process that had been added already.
@@ -26,8 +37,57 @@ pub struct Job {
     added: HashSet<u64>,
 }
 
-/// Kind, call, module and offset: what makes the findings of two ranks the same.
-type Site = (String, String, String, u64);
+/// A place in the program that is the same in every rank. Launchers copy a program to another path
+/// on each node, so the module is named by its build id where it has one.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct CodeAddress {
+    module: String,
+    offset: u64,
+}
+
+impl CodeAddress {
+    fn of(frame: Option<&Frame>) -> Self {
+        frame.map_or_else(Self::default, |frame| Self {
+            module: frame.build_id.as_ref().unwrap_or(&frame.module).clone(),
+            offset: frame.offset,
+        })
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct SiteKey {
+    pub call: String,
+    pub outcome: Outcome,
+    address: CodeAddress,
+}
+
+pub struct Site {
+    pub called_at: Option<Frame>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub calls: u64,
+    pub bytes: u64,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
+/// What makes the findings of two ranks the same.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct FindingKey {
+    kind: String,
+    call: String,
+    address: CodeAddress,
+    /// The other half of a race.
+    other_address: CodeAddress,
+}
 
 pub struct Merged {
     /// The finding as the lowest rank had it.
@@ -81,20 +141,32 @@ impl Job {
             self.incomplete.add(process);
         }
         self.checked += u64::from(report.checked);
-        for (sum, part) in [
-            (&mut self.seen, &report.seen),
-            (&mut self.adopted, &report.adopted),
-        ] {
-            sum.blocks = sum.blocks.saturating_add(part.blocks);
-            sum.bytes = sum.bytes.saturating_add(part.bytes);
+        self.suppressed = self.suppressed.saturating_add(report.suppressed);
+        if report.active == Some(false) {
+            let cause = report.inactive_because.unwrap_or_default();
+            if has_room(&self.inactive, &cause, &mut self.left_out) {
+                self.inactive.entry(cause).or_default().add(process);
+            }
         }
+        let own = report.runtime_own.unwrap_or_default();
+        self.seen.add(Amount {
+            blocks: report.seen.blocks.saturating_sub(own.blocks),
+            bytes: report.seen.bytes.saturating_sub(own.bytes),
+        });
+        if report.runtime_own.is_some() {
+            self.runtime_own.get_or_insert_default().add(own);
+        }
+        self.adopted.add(report.adopted);
         if has_room(&self.programs, &process.program, &mut self.left_out) {
             *self.programs.entry(process.program.clone()).or_default() += 1;
         }
         for device in &report.devices {
             if has_room(&self.devices, &device.device, &mut self.left_out) {
                 let peaks = self.devices.entry(device.device).or_default();
-                peaks.add(device.peak_bytes, process);
+                peaks.add(
+                    device.program_peak_bytes.unwrap_or(device.peak_bytes),
+                    process,
+                );
             }
         }
         for (name, calls) in report.calls {
@@ -104,34 +176,81 @@ impl Job {
                 sum.on_openmp = sum.on_openmp.saturating_add(calls.on_openmp);
             }
         }
+        // omphip did nothing for the calls of a process in which it was not active.
+        if report.active != Some(false) {
+            let hip_version = shortened(report.hip_version.as_deref().unwrap_or("unknown"), 20);
+            let column = Column::nearest_to(&hip_version);
+            for site in report.sites {
+                self.note_source(&hip_version, column, site.large_bar);
+                let outcome = column.map_or(Outcome::NotMeasured, |column| column.outcome(&site));
+                self.add_site(site, outcome);
+            }
+        }
         for finding in report.findings {
             self.add_finding(finding, process);
+        }
+    }
+
+    fn note_source(&mut self, hip_version: &str, column: Option<Column>, large_bar: Option<bool>) {
+        let bar = match large_bar {
+            Some(true) => " on a large BAR",
+            Some(false) => " on a small BAR",
+            None => "",
+        };
+        let source = match column.map(|column| column.hip_version) {
+            None => format!("The support table has nothing for HIP {hip_version}."),
+            Some(measured) if measured == hip_version => {
+                format!("The outcomes are the support table's for HIP {measured}{bar}.")
+            }
+            Some(measured) => format!(
+                "HIP {hip_version} was not measured; the outcomes are the support table's for \
+                 HIP {measured}{bar}."
+            ),
+        };
+        if self.sources_of_outcomes.len() < MOST_ROWS {
+            self.sources_of_outcomes.insert(source);
+        }
+    }
+
+    fn add_site(&mut self, site: CallSite, outcome: Outcome) {
+        let key = SiteKey {
+            call: site.call,
+            outcome,
+            address: CodeAddress::of(site.called_at.as_ref()),
+        };
+        if has_room(&self.sites, &key, &mut self.left_out) {
+            let (called_at, usage) = (site.called_at, Usage::default());
+            let merged = self.sites.entry(key).or_insert(Site { called_at, usage });
+            let (calls, bytes) = (site.calls, site.bytes);
+            merged.usage.add(Usage { calls, bytes });
         }
     }
 
     fn add_finding(&mut self, finding: Finding, process: &Process) {
         // A leak has no faulty call: its site is the allocation.
         let frame = finding.called_at.first().or(finding.allocated_at.first());
-        // Launchers copy a program to a different path on each node, but its build id stays.
-        let module = frame.map(|at| at.build_id.as_ref().unwrap_or(&at.module).clone());
-        let site = (
-            finding.kind.clone(),
-            finding.call.clone(),
-            module.unwrap_or_default(),
-            frame.map_or(0, |at| at.offset),
-        );
-        if !has_room(&self.findings, &site, &mut self.left_out) {
+        let other_frame = finding
+            .stacks
+            .first()
+            .and_then(|stack| stack.frames.first());
+        let key = FindingKey {
+            kind: finding.kind.clone(),
+            call: finding.call.clone(),
+            address: CodeAddress::of(frame),
+            other_address: CodeAddress::of(other_frame),
+        };
+        if !has_room(&self.findings, &key, &mut self.left_out) {
             return;
         }
         let (count, rank) = (finding.count, process.rank);
-        let merged = match self.findings.get_mut(&site) {
+        let merged = match self.findings.get_mut(&key) {
             Some(merged) => {
                 if rank < merged.example_rank {
                     (merged.example, merged.example_rank) = (finding, rank);
                 }
                 merged
             }
-            None => self.findings.entry(site).or_insert(Merged {
+            None => self.findings.entry(key).or_insert(Merged {
                 example: finding,
                 example_rank: rank,
                 count: 0,

@@ -1,21 +1,40 @@
 //! `omphip report`: merges the reports of a job.
 
-pub mod finding;
-pub mod format;
 mod merge;
+mod read;
+mod sites;
 mod summary;
-pub mod symbols;
+mod support;
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::arguments::ReportOptions;
+use clap::Args;
+use omphip_common::report::Report;
+use omphip_common::settings::SUPPRESSIONS;
+
 use crate::failure::Failure;
+use crate::findings::Resolver;
 use crate::text;
 
-pub fn run(options: &ReportOptions) -> Result<ExitCode, Failure> {
+#[derive(Args)]
+pub struct Options {
+    /// Exit with N if the reports hold a finding, or omphip was not active in a process
+    #[arg(long, value_name = "N")]
+    error_exitcode: Option<u8>,
+    /// Leave out the findings that FILE lists, as lines of KIND:NAME [OMPHIP_SUPPRESSIONS]
+    #[arg(long, value_name = "FILE")]
+    suppressions: Option<PathBuf>,
+    /// Reports, folders of reports, or the name that was given to `run --report`
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode, Failure> {
+    let suppressions = options.suppressions.clone().or_else(|| SUPPRESSIONS.read());
+    let mut resolver = Resolver::new(suppressions.as_deref())?;
     let mut job = merge::Job::default();
     let mut unread = 0;
     let mut skip = |path: &Path, cause: String| {
@@ -27,8 +46,9 @@ pub fn run(options: &ReportOptions) -> Result<ExitCode, Failure> {
             Err(cause) => skip(argument, cause),
             Ok(files) => {
                 for file in files {
-                    match format::read(&file) {
-                        Ok(report) => job.add(report),
+                    log::debug!("reading {}", file.display());
+                    match read::read(&file) {
+                        Ok(report) => job.add(without_suppressed(report, &mut resolver)),
                         Err(cause) => skip(&file, cause),
                     }
                 }
@@ -38,15 +58,24 @@ pub fn run(options: &ReportOptions) -> Result<ExitCode, Failure> {
     if job.processes.count == 0 {
         return Ok(ExitCode::FAILURE);
     }
-    text::print_lines(&summary::lines(&job))?;
+    text::print_lines(&summary::lines(&job, &mut resolver))?;
     if unread > 0 {
         let unread = text::counted(unread, "file is", "files are");
         text::warn(&format!("{unread} missing from these figures"));
     }
+    let has_failed = !job.findings.is_empty() || !job.inactive.is_empty();
     Ok(match options.error_exitcode {
-        Some(code) if !job.findings.is_empty() => code.into(),
+        Some(code @ 1..) if has_failed => code.into(),
         _ => u8::from(unread > 0).into(),
     })
+}
+
+fn without_suppressed(mut report: Report, resolver: &mut Resolver) -> Report {
+    let before = report.findings.len();
+    (report.findings).retain(|finding| !resolver.is_suppressed(finding));
+    let suppressed = (before - report.findings.len()) as u64;
+    report.suppressed = report.suppressed.saturating_add(suppressed);
+    report
 }
 
 /// The file itself, a folder's JSON files, or those that `run --report NAME` wrote.

@@ -2,18 +2,21 @@
 
 use std::cmp::Reverse;
 
-use super::finding::{describe, field};
-use super::merge::{Job, MOST_ROWS, Who};
-use super::symbols::Symbols;
-use crate::text::{bytes, counted, table};
+use omphip_common::report::labelled_line;
 
-pub fn lines(job: &Job) -> Vec<String> {
+use super::merge::{Job, MOST_ROWS, Who};
+use super::sites;
+use crate::findings::Resolver;
+use crate::text::{bytes, counted, processes, table};
+
+pub fn lines(job: &Job, resolver: &mut Resolver) -> Vec<String> {
     let sections = [
         heading(job),
         blocks(job),
         devices(job),
         calls(job),
-        findings(job),
+        sites::lines(job, resolver),
+        findings(job, resolver),
     ];
     let filled: Vec<_> = sections.into_iter().filter(|s| !s.is_empty()).collect();
     filled.join(&String::new())
@@ -23,6 +26,12 @@ fn heading(job: &Job) -> Vec<String> {
     let mut lines: Vec<_> = (job.programs.iter())
         .map(|(program, &count)| format!("{program}: {}", processes(count)))
         .collect();
+    for (cause, processes) in &job.inactive {
+        lines.push(format!(
+            "omphip was not active in {}: {cause}",
+            who(processes)
+        ));
+    }
     if job.incomplete.count > 0 {
         lines.push(format!(
             "Crashed, killed or still running, so counted only in part: {}",
@@ -43,7 +52,10 @@ fn heading(job: &Job) -> Vec<String> {
 }
 
 fn blocks(job: &Job) -> Vec<String> {
-    let rows = [("seen", &job.seen), ("adopted by HIP", &job.adopted)]
+    let own = job.runtime_own.map(|own| ("the runtime's own", own));
+    let rows = [("seen", job.seen), ("adopted by HIP", job.adopted)]
+        .into_iter()
+        .chain(own)
         .map(|(what, sum)| [what.into(), sum.blocks.to_string(), bytes(sum.bytes)]);
     table(b"<>>", ["OpenMP memory", "Blocks", "Bytes"], rows)
 }
@@ -77,26 +89,32 @@ fn calls(job: &Job) -> Vec<String> {
     table(b"<>>", ["Call", "Total", "On OpenMP memory"], rows)
 }
 
-fn findings(job: &Job) -> Vec<String> {
-    let found = match job.findings.len() as u64 {
-        0 if job.checked == 0 => return vec!["Not checked: run with --check for findings.".into()],
-        0 => "No findings".into(),
-        count => counted(count, "finding", "findings"),
+fn findings(job: &Job, resolver: &mut Resolver) -> Vec<String> {
+    let inactive: u64 = job.inactive.values().map(|who| who.count).sum();
+    let found = match (job.findings.len() as u64, job.checked, inactive) {
+        (0, 0, 0) => return vec!["Not checked: run with --check for findings.".into()],
+        (0, 0, _) if inactive == job.processes.count => {
+            return vec!["Not checked: omphip was not active.".into()];
+        }
+        (0, ..) => "No findings".into(),
+        (count, ..) => counted(count, "finding", "findings"),
     };
-    let mut lines = vec![format!("{found} in {} checked.", processes(job.checked))];
-    let mut symbols = Symbols::default();
+    let mut line = format!("{found} in {} checked", processes(job.checked));
+    if job.suppressed > 0 {
+        line += &format!(", and {} suppressed", job.suppressed);
+    }
+    if inactive > 0 {
+        line += &format!("; omphip was not active in {}", processes(inactive));
+    }
+    let mut lines = vec![line + "."];
     for merged in job.findings.values() {
         lines.push(String::new());
-        lines.extend(describe(&merged.example, &mut symbols));
+        lines.extend(resolver.lines(&merged.example));
         let times = counted(merged.count, "time", "times");
         let spread = format!("{times} in {}", who(&merged.processes));
-        lines.push(field("happened", &spread));
+        lines.push(labelled_line("happened", &spread));
     }
     lines
-}
-
-fn processes(count: u64) -> String {
-    counted(count, "process", "processes")
 }
 
 fn who(who: &Who) -> String {

@@ -1,20 +1,28 @@
-//! `omphip run`: sets up the environment, then becomes the program or, for the checker, its parent.
+//! `omphip run`: sets up the environment, and then becomes the program. Under `--check` and
+//! `--require` it stays as the program's parent instead.
 
-mod findings;
-mod signals;
+mod descendants;
+mod listener;
+mod options;
+mod supervisor;
+mod tally;
 
 use std::env;
-use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{self, Path};
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use crate::arguments::RunOptions;
-use crate::failure::Failure;
-use crate::preload::Shim;
-use crate::{program, text};
+use omphip_common::settings::{self, Adopt, PathSetting, Setting};
 
-pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
+use crate::failure::Failure;
+use crate::os::signals;
+use crate::preload::Shim;
+use crate::{elf, program, text};
+pub use options::Options;
+use supervisor::Supervisor;
+
+pub fn run(options: &Options) -> Result<ExitCode, Failure> {
     let name = &options.command[0];
     let path = program::find(name)?;
     if let Some(obstacle) = program::preload_obstacle(&path) {
@@ -22,92 +30,110 @@ pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
         return Err(Failure::new(Failure::CANNOT_RUN, message));
     }
 
+    let shim = Shim::find()?;
     let mut command = Command::new(&path);
     command.arg0(name).args(&options.command[1..]);
-    Shim::find()?.load_into(&mut command);
-    pass_settings(options, &mut command)?;
+    shim.load_into(&mut command);
+    allow_preload_before_sanitizer(&path, &mut command);
     signals::restore_inherited(&mut command);
+    pass_values(options, &mut command);
+    let report = pass_path(&settings::REPORT, &options.report, &mut command)?;
+    let suppressions = pass_path(&settings::SUPPRESSIONS, &options.suppressions, &mut command)?;
+    if let Some(report) = report.as_deref().filter(|_| options.report.is_some()) {
+        make_folder_of(report);
+    }
 
-    let error_exitcode = options.error_exitcode.or_else(|| {
-        let code = setting("OMPHIP_ERROR_EXITCODE").parse().ok();
-        code.filter(|&code| code != 0)
-    });
-    let asked_by_variable = matches!(&*setting("OMPHIP_CHECK"), "1" | "on" | "yes" | "true");
-    if options.check || asked_by_variable || error_exitcode.is_some() {
-        let adopt = (options.adopt.clone()).unwrap_or_else(|| setting("OMPHIP_ADOPT"));
-        if adopt.eq_ignore_ascii_case("off") {
+    let error_exitcode = (options.error_exitcode)
+        .or_else(|| inherited(&settings::ERROR_EXITCODE))
+        .filter(|&code| code != 0);
+    let is_on = |option: bool, setting| option || inherited(setting) == Some(true);
+    let check = is_on(options.check, &settings::CHECK) || error_exitcode.is_some();
+    let require = is_on(options.require, &settings::REQUIRE);
+    if check {
+        command.env(settings::CHECK.name, "1");
+        let adopt = (options.adopt.as_deref()).and_then(|text| settings::ADOPT.parse(text));
+        if adopt.or_else(|| inherited(&settings::ADOPT)) == Some(Adopt::Off) {
             text::warn("with adoption off the checker sees no memory, and so finds nothing");
         }
-        supervise(command, &path, error_exitcode)
-    } else {
-        Err(cannot_start(&path, &command.exec()))
+    }
+    for (variable, value) in command.get_envs() {
+        let value = value.unwrap_or_default();
+        log::debug!("setting {}={}", variable.display(), value.display());
+    }
+    if !check && !require {
+        return Err(Failure::cannot_start(&path, &command.exec()));
+    }
+    let supervisor = Supervisor {
+        check,
+        require,
+        quiet: is_on(options.quiet, &settings::QUIET),
+        error_exitcode,
+        report,
+        suppressions: suppressions.filter(|_| check),
+        library: shim.path,
+    };
+    supervisor.run(command)
+}
+
+/// A shared AddressSanitizer runtime refuses to start behind a preloaded library. The library
+/// turns that test off through `__asan_default_options`, but a program's own definition of that
+/// function hides the library's. The user's options come later, and so still count.
+fn allow_preload_before_sanitizer(program: &Path, command: &mut Command) {
+    if elf::imports(program, "__asan_init") {
+        let mut options = OsString::from("verify_asan_link_order=0:");
+        options.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
+        command.env("ASAN_OPTIONS", options);
     }
 }
 
-fn setting(variable: &str) -> String {
-    env::var(variable).unwrap_or_default().trim().to_lowercase()
+/// A value that is not understood counts as unset here. The library tells the user of it.
+fn inherited<T>(setting: &Setting<T>) -> Option<T> {
+    setting.read().ok().flatten()
 }
 
-fn pass_settings(options: &RunOptions, command: &mut Command) -> Result<(), Failure> {
+fn pass_values(options: &Options, command: &mut Command) {
+    let switch = |is_on: bool| is_on.then(|| "1".to_owned());
+    let park_limit = options.park_limit.map(|bytes| bytes.to_string());
     let error_exitcode = options.error_exitcode.map(|code| code.to_string());
     for (variable, value) in [
-        ("OMPHIP_ADOPT", &options.adopt),
-        ("OMPHIP_ASYNC", &options.async_mode),
-        ("OMPHIP_PARK_LIMIT", &options.park_limit),
-        ("OMPHIP_LOG", &options.log),
-        ("OMPHIP_ERROR_EXITCODE", &error_exitcode),
+        (settings::ADOPT.name, &options.adopt),
+        (settings::ASYNC.name, &options.async_mode),
+        (settings::ZERO_COPY.name, &options.zero_copy),
+        (settings::PARK_LIMIT.name, &park_limit),
+        (settings::LOG.name, &options.log),
+        (settings::ERROR_EXITCODE.name, &error_exitcode),
+        (settings::REQUIRE.name, &switch(options.require)),
+        (settings::QUIET.name, &switch(options.quiet)),
     ] {
         if let Some(value) = value {
             command.env(variable, value);
         }
     }
-    if let Some(report) = &options.report {
-        // A job script may change its folder before it starts the program.
-        let report = path::absolute(report)
-            .map_err(|error| Failure::own(format!("--report {}: {error}", report.display())))?;
-        let names_folder = report.as_os_str().as_encoded_bytes().ends_with(b"/");
-        let folder = report.parent().filter(|_| !names_folder).unwrap_or(&report);
-        // Said now, not after a week of computing.
-        if let Err(error) = std::fs::create_dir_all(folder) {
-            let folder = folder.display();
-            text::warn(&format!("cannot make {folder} for the report: {error}"));
-        }
-        command.env("OMPHIP_REPORT", report);
-    }
-    Ok(())
 }
 
-/// Runs the program as a child, prints its findings as they come, and ends as it ended.
-fn supervise(
-    mut command: Command,
-    path: &Path,
-    error_exitcode: Option<u8>,
-) -> Result<ExitCode, Failure> {
-    let own = |error| Failure::own(format!("cannot set up --check: {error}"));
-    let socket = findings::Socket::open().map_err(own)?;
-    command
-        .env("OMPHIP_CHECK", "1")
-        .env("OMPHIP_CHECK_SOCKET", &socket.name);
-    let forwarder = signals::Forwarder::prepare(&mut command);
-    let mut child = command
-        .spawn()
-        .map_err(|error| cannot_start(path, &error))?;
-    let printer = socket.print_findings();
-    let status = forwarder.wait_for(&mut child).map_err(own)?;
-
-    let found = printer.summarise();
-    match (status.code(), error_exitcode) {
-        (_, Some(code)) if found && status.signal().is_none() => Ok(code.into()),
-        (Some(code), _) => Ok((code as u8).into()),
-        (None, _) => signals::die_of(status.signal().unwrap_or(libc::SIGKILL)),
-    }
-}
-
-fn cannot_start(path: &Path, error: &io::Error) -> Failure {
-    let (status, cause) = match error.kind() {
-        io::ErrorKind::NotFound => (Failure::NOT_FOUND, "its interpreter is missing".into()),
-        io::ErrorKind::PermissionDenied => (Failure::CANNOT_RUN, "it is not executable".into()),
-        _ => (Failure::CANNOT_RUN, error.to_string()),
+/// Passes on the option's path, or else the variable's, and returns it. The path is made absolute,
+/// because a job script may change its folder before it starts the program.
+fn pass_path(
+    setting: &PathSetting,
+    option: &Option<PathBuf>,
+    command: &mut Command,
+) -> Result<Option<PathBuf>, Failure> {
+    let absolute = |given: &PathBuf| {
+        path::absolute(given)
+            .map_err(|error| Failure::own(format!("cannot locate {}: {error}", given.display())))
     };
-    Failure::new(status, format!("cannot run {}: {cause}", path.display()))
+    let path = option.as_ref().map(absolute).transpose()?;
+    let path = path.or_else(|| setting.read());
+    command.envs(path.iter().map(|path| (setting.name, path)));
+    Ok(path)
+}
+
+/// Warns of a bad folder now, not after a week of computing.
+fn make_folder_of(report: &Path) {
+    let names_folder = report.as_os_str().as_encoded_bytes().ends_with(b"/");
+    let folder = report.parent().filter(|_| !names_folder).unwrap_or(report);
+    if let Err(error) = std::fs::create_dir_all(folder) {
+        let folder = folder.display();
+        text::warn(&format!("cannot make {folder} for the report: {error}"));
+    }
 }

@@ -47,6 +47,7 @@ pub fn register(suite: &mut Suite) {
                 .env("HIP_VISIBLE_DEVICES", "1");
             let launch = launch
                 .env("OMPHIP_ADOPT", "off")
+                .env("OMPHIP_PARK_LIMIT", "lots")
                 .env("OMPHIP_ADOTP", "eager");
             let output = launch.run()?;
             let words: Vec<_> = output.status_is(1)?.stdout.split_whitespace().collect();
@@ -56,16 +57,16 @@ pub fn register(suite: &mut Suite) {
                 "HIP_VISIBLE_DEVICES=1: hides and renumbers",
                 "OMPHIP_ADOPT=off: omphip forwards",
                 "OMPHIP_ADOTP=eager: omphip has no such setting",
-                "On memory of OpenMP device 1",
+                "OMPHIP_PARK_LIMIT=lots: this value is not understood; set it to a size",
+                "Not tried: A program of yours.",
+                "On memory of GPU 1",
                 "hipMemset crash (segmentation fault) crash (segmentation fault)",
                 "omphip does not work here",
             ] {
                 assert!(words.join(" ").contains(text), "no {text:?} in {output}");
             }
             let output = launch.args(["--device", "0"]).run()?;
-            output
-                .status_is(125)?
-                .stderr_has("HIP cannot see OpenMP device 0")?;
+            output.status_is(125)?.stderr_has("HIP cannot see GPU 0")?;
             Ok(())
         },
     );
@@ -98,6 +99,98 @@ pub fn register(suite: &mut Suite) {
     });
 
     suite.on_one_stack("doctor_examines_programs", "gcc", examines_programs);
+    suite.test(
+        "doctor_knows_the_manuals_variables",
+        knows_documented_variables,
+    );
+    suite.on_one_stack(
+        "doctor_claims_nothing_for_a_cray_program",
+        "hip7.2",
+        cray_program,
+    );
+    suite.on_one_stack(
+        "doctor_asks_openmp_for_its_numbers",
+        "hip7.2",
+        openmp_numbers,
+    );
+}
+
+fn diagnosis(launch: Launch, status: i32) -> Result<Value> {
+    let output = launch.arg("--json").run()?;
+    Ok(serde_json::from_str(&output.status_is(status)?.stdout)?)
+}
+
+fn knows_documented_variables() -> Result {
+    let grep = |paths: &[&str]| -> Result<String> {
+        let grep = Launch::on_host("grep").args(["-rohE", "OMPHIP_[A-Z_]*[A-Z]\\b"]);
+        Ok(grep.args(paths).run()?.success()?.stdout.clone())
+    };
+    let (documented, constants) = (grep(&["README.md", "docs"])?, grep(&["c-headers"])?);
+    let is_variable = |name: &&str| !constants.lines().any(|constant| constant == *name);
+    let mut launch = super::omphip(&["doctor", "--json"])?;
+    for name in documented.lines().filter(is_variable) {
+        launch = launch.env(name, "");
+    }
+    let launch = launch.env("OMPHIP_ASYNC", "block").env("HSA_XNACK", "1");
+    let found: Value = serde_json::from_str(&launch.run()?.stdout)?;
+    let settings = found["settings"].as_array().unwrap();
+    assert!(settings.len() > 10);
+    for setting in settings {
+        assert_eq!(setting["warning"], Value::Null, "{setting}");
+    }
+    Ok(())
+}
+
+/// Cray's compiler is not to be had, and `doctor` knows its runtime only by the library's name.
+fn cray_program(stack: &'static Stack) -> Result {
+    let folder = tempfile::tempdir()?;
+    let runtime = folder.path().join("libcrayacc_amdgpu.so");
+    let stand_in = Build::new("tests/programs/checker/dormant_profiler.c").shared();
+    std::fs::copy(stand_in.on(stack)?, &runtime)?;
+    let launch = doctor(stack)?.preload_after(&runtime);
+    let found = diagnosis(launch.arg(Build::new(MIXED).on(stack)?), 1)?;
+    assert_eq!(found["program"]["openmp"], "Cray");
+    assert_eq!(found["verdict"], "unknown");
+    let explanation = found["explanation"].as_str().unwrap();
+    assert!(explanation.contains("omphip does not recognise"), "{found}");
+    assert!(!explanation.contains("it works"), "{found}");
+    assert_eq!(found["program"]["profiler"], json!(runtime));
+    assert!(found["not_tried"].to_string().contains("profiler"));
+    Ok(())
+}
+
+/// With a host image in the program, LLVM numbers the host's devices before the GPUs.
+fn openmp_numbers(stack: &'static Stack) -> Result {
+    let folder = tempfile::tempdir()?;
+    let program = folder.path().join("gpu_numbers");
+    let flags =
+        ["CLANG_OFFLOAD_FLAGS", "CLANG_LINK_FLAGS", "HIP_LIBS"].map(|key| stack.setting(key));
+    let flags = flags
+        .join(" ")
+        .replace("--offload-arch", "-Xopenmp-target=amdgcn-amd-amdhsa -march");
+    Launch::tool(stack, stack.setting("CLANG"))
+        .args([
+            "-O2",
+            "-fopenmp-targets=x86_64-pc-linux-gnu,amdgcn-amd-amdhsa",
+        ])
+        .args(flags.split_whitespace())
+        .args(["tests/programs/checker/gpu_numbers.c", "-o"])
+        .arg(&program)
+        .run()?
+        .success()?;
+    let output = Launch::new(stack, &program).gpus(2).run()?;
+    let wanted = output.success()?.stdout.clone();
+    assert_ne!(wanted, "0 1 ");
+
+    let found = diagnosis(doctor(stack)?.gpus(2).arg(program), 0)?;
+    let gpus = found["gpus"].as_array().unwrap().iter();
+    let numbers: String = gpus
+        .map(|gpu| format!("{} ", gpu["openmp_device"]))
+        .collect();
+    assert_eq!(numbers, wanted, "{found}");
+    assert_eq!(found["tried_on_device"], found["gpus"][0]["openmp_device"]);
+    assert_eq!(found["verdict"], "needed");
+    Ok(())
 }
 
 fn doctor(stack: &'static Stack) -> Result<Launch> {
@@ -163,6 +256,12 @@ fn examines_programs(stack: &'static Stack) -> Result {
         assert_eq!(program["hip_library"].is_string(), !openmp.is_null());
         output.stdout_has(explanation)?;
     }
+    let sanitized = Build::new(NOTHING)
+        .compiler(Compiler::Gcc)
+        .flags(["-fsanitize=address"]);
+    let sanitized = sanitized.link(["-fsanitize=address"]).on(stack)?;
+    let output = without_gpu(stack)?.arg(sanitized).run()?;
+    output.stdout_has("Sanitizer   AddressSanitizer")?;
     let output = without_gpu(stack)?.arg("./absent").run()?;
     output
         .status_is(127)?

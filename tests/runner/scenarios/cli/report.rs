@@ -1,6 +1,7 @@
-//! `omphip report`, on a stored report of format version 1. That file must stay as it is.
+//! `omphip report`, on stored reports of format version 1. Those files must stay as they are.
 
 use std::fs;
+use std::path::Path;
 
 use omphip_tests::{Launch, Output, Result, Suite, product};
 use serde_json::{Value, json};
@@ -48,6 +49,18 @@ pub fn register(suite: &mut Suite) {
         Ok(())
     });
     suite.test("report_names_bad_files_and_reads_the_rest", bad_files);
+    suite.test("report_refuses_huge_files_in_little_memory", huge_files);
+    suite.test("report_waits_for_no_named_pipe", pipes);
+    suite.test("report_applies_suppressions", suppressions);
+    suite.test("report_fails_when_omphip_was_not_active", not_active);
+    suite.test("report_reads_what_the_first_release_wrote", || {
+        let written = include_str!("written-by-0.1.0.json");
+        merged(&[("a", written)], &["--error-exitcode=9", "a"])?
+            .status_is(9)?
+            .stdout_has("hipMemset ")?
+            .stdout_has("1 finding in 1 process checked.\n\nuse-after-free: hipMemset")?;
+        Ok(())
+    });
     suite.test("report_keeps_names_as_text", names_stay_text);
     suite.test("report_merges_ten_thousand_ranks", ten_thousand_ranks);
 }
@@ -112,11 +125,107 @@ fn bad_files() -> Result {
     for (argument, cause) in [
         ("absent.json", "absent.json: no such file"),
         (".", "the folder holds no .json file"),
-        ("/dev/zero", "larger than 64 MiB"),
+        ("/dev/zero", "it is a device or a socket"),
     ] {
         let output = merged(&[], &[argument])?;
         assert_eq!(output.status_is(1)?.stderr_has(cause)?.stdout, "");
     }
+    Ok(())
+}
+
+/// Runs a shell command in which `$0` is omphip, with so many MiB for its data.
+fn in_little_memory(mib: u32, folder: &Path, command: &str) -> Result<Output> {
+    let script = format!("ulimit -d {} && {command}", mib << 10);
+    let shell = Launch::on_host("bash").args(["-c", &script]);
+    shell.arg(product::cli()?).directory(folder).run()
+}
+
+fn huge_files() -> Result {
+    let folder = tempfile::tempdir()?;
+    let many = |item: &str, count: usize| format!("[{}{item}]", format!("{item},").repeat(count));
+    let nested = format!("{}0{}", r#"{"a":"#.repeat(100), "}".repeat(100));
+    let long = |length| format!("\"{}\"", "x".repeat(length));
+    let too_many = "it holds more than 400000 values";
+    for (member, value, cause) in [
+        ("/format", many("0", 30 << 20), "it is larger than 16 MiB"),
+        ("/format", many("0", 7 << 20), too_many),
+        ("/format", many("0", 300_000), "it lacks \"format\""),
+        ("/omphip", many(&nested, 20_000), too_many),
+        ("/version", long(1 << 19), "\"version\" is not a number"),
+        ("/process/host", long(15 << 20), "a value longer than 1 MiB"),
+        ("/complete", long(1 << 19), "expected a boolean at line 1"),
+        (
+            "/findings/0/freed_at",
+            many(r#"["",null,0]"#, 1 << 20),
+            too_many,
+        ),
+    ] {
+        let report = changed(|report| *report.pointer_mut(member).unwrap() = json!("HERE"));
+        fs::write(folder.path().join("a"), report.replace("\"HERE\"", &value))?;
+        let output = in_little_memory(32, folder.path(), r#""$0" report a"#)?;
+        assert!(
+            output.stderr.len() < 500,
+            "{member}: {}",
+            output.stderr.len()
+        );
+        output.status_is(1)?.stderr_has(cause)?;
+    }
+    Ok(())
+}
+
+fn pipes() -> Result {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("good.json"), VERSION_1)?;
+    let run = |command| in_little_memory(64, folder.path(), command);
+    let output = run(r#"mkfifo pipe.json && ln -s /dev/zero zero.json && "$0" report ."#)?;
+    output
+        .status_is(1)?
+        .stderr_has("pipe.json: not an omphip report: it is a named pipe")?
+        .stderr_has("zero.json: not an omphip report: it is a device")?;
+    assert_eq!(output.stdout, VERSION_1_TABLE);
+    run(r#""$0" report --suppressions pipe.json good.json"#)?
+        .status_is(125)?
+        .stderr_has("pipe.json: it is not a regular file")?;
+
+    let from_the_shell = run(r#""$0" report <(cat good.json)"#)?;
+    assert_eq!(from_the_shell.success()?.stdout, VERSION_1_TABLE);
+    let endless = run(r#"yes | "$0" report /dev/stdin"#)?;
+    endless.status_is(1)?.stderr_has("larger than 16 MiB")?;
+    Ok(())
+}
+
+fn suppressions() -> Result {
+    let with_kernel = changed(|report| {
+        report["findings"][0]["facts"] = json!([{"label": "kernel", "text": "_ZN4grid5scaleEPd"}]);
+    });
+    let arguments = ["--error-exitcode=9", "--suppressions=known", "a"];
+    for rule in ["use-after-free:libgrid.so", "*:grid::scale"] {
+        merged(&[("a", &with_kernel), ("known", rule)], &arguments)?
+            .success()?
+            .stdout_has("No findings in 1 process checked, and 1 suppressed.")?;
+    }
+    merged(&[("a", &with_kernel), ("known", "leak:*")], &arguments)?
+        .status_is(9)?
+        .stdout_has("  kernel        grid::scale(double*)")?;
+    Ok(())
+}
+
+fn not_active() -> Result {
+    let clean = changed(|report| report["findings"] = json!([]));
+    let inactive = changed(|report| {
+        report["process"]["rank"] = json!(4);
+        report["findings"] = json!([]);
+        report["checked"] = json!(false);
+        report["active"] = json!(false);
+        report["inactive_because"] = json!("the cause");
+    });
+    let files = [("a", &*clean), ("b", &*inactive)];
+    merged(&files, &["--error-exitcode=9", "a"])?.success()?;
+    merged(&files, &["--error-exitcode=9", "a", "b"])?
+        .status_is(9)?
+        .stdout_has("omphip was not active in 1 process (rank 4): the cause")?
+        .stdout_has("No findings in 1 process checked; omphip was not active in 1 process.")?;
+    merged(&files, &["b"])?.stdout_has("Not checked: omphip was not active.")?;
     Ok(())
 }
 
@@ -147,11 +256,7 @@ fn ten_thousand_ranks() -> Result {
             .replace("2097152", &((rank + 1) << 10).to_string());
         fs::write(folder.path().join(format!("{rank}.json")), report)?;
     }
-    Launch::on_host("bash")
-        .args(["-c", r#"ulimit -d 32768 && exec "$0" report ."#])
-        .arg(product::cli()?)
-        .directory(&folder)
-        .run()?
+    in_little_memory(32, folder.path(), r#""$0" report ."#)?
         .success()?
         .stdout_has("/opt/app/solver: 10000 processes")?
         .stdout_has("seen             120000   29.3 GiB")?

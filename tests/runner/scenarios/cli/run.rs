@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
-use omphip_tests::{Build, Launch, Result, Stop, Suite, product};
+use omphip_tests::{Build, Compiler, Launch, Result, Stack, Stop, Suite, product};
 
 use super::omphip;
 
@@ -15,6 +15,24 @@ pub fn register(suite: &mut Suite) {
     suite.test("run_turns_options_into_variables", options_become_variables);
     suite.test("run_keeps_other_preloads", keeps_other_preloads);
     suite.test("run_finds_an_installed_library", finds_installed_library);
+    // ROCr 5.2 finds the library only by its path in `HSA_TOOLS_LIB`.
+    suite.on_one_stack(
+        "run_works_from_an_odd_folder",
+        "hip5.2",
+        works_from_odd_folder,
+    );
+    suite.test(
+        "run_refuses_a_path_that_the_loader_misreads",
+        refuses_misread_paths,
+    );
+    suite.on_one_stack("run_starts_a_sanitized_program", "gcc", |stack| {
+        let build = Build::new("tests/programs/checker/own_sanitizer_options.c");
+        let build = build.compiler(Compiler::Gcc).flags(["-fsanitize=address"]);
+        let launch = Launch::tool(stack, product::cli()?).arg("run");
+        let program = build.link(["-fsanitize=address"]).on(stack)?;
+        launch.arg(program).run()?.success()?;
+        Ok(())
+    });
     suite.test("run_refuses_bad_input", refuses_bad_input);
     suite.test("run_refuses_a_setuid_program", refuses_setuid);
     suite.on_one_stack("run_refuses_a_static_program", "", |stack| {
@@ -31,7 +49,10 @@ pub fn register(suite: &mut Suite) {
         output.shim_is_silent()?;
         Ok(())
     });
-    for (name, mode) in [("run", &["run"][..]), ("check", &["run", "--check"])] {
+    for (name, mode) in [
+        ("run", &["run"][..]),
+        ("check", &["run", "--check", "--quiet"]),
+    ] {
         suite.test(
             &format!("{name}_leaves_streams_and_status_alone"),
             move || streams(mode),
@@ -43,14 +64,19 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn options_become_variables() -> Result {
-    let options =
-        "run --adopt EAGER --async block --park-limit 2k --log off --error-exitcode 3 env";
-    let output = omphip(&[])?.args(options.split(' ')).run()?;
+    let options = "run --adopt EAGER --async block --park-limit 2k --log 0 --error-exitcode 3 \
+                   --zero-copy off --require --quiet env";
+    // A profiler sets this variable to 0 for its children.
+    let launch = omphip(&[])?.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "0");
+    let output = launch.args(options.split(' ')).run()?;
     for line in [
         "OMPHIP_ADOPT=EAGER",
         "OMPHIP_ASYNC=block",
         "OMPHIP_PARK_LIMIT=2048",
-        "OMPHIP_LOG=off",
+        "OMPHIP_LOG=0",
+        "OMPHIP_ZERO_COPY=off",
+        "OMPHIP_REQUIRE=1",
+        "OMPHIP_QUIET=1",
         "OMPHIP_ERROR_EXITCODE=3",
         "OMPHIP_CHECK=1",
         "HSA_TOOLS_ROCPROFILER_V1_TOOLS=1",
@@ -60,6 +86,8 @@ fn options_become_variables() -> Result {
     // After the program's name, options are the program's.
     let output = omphip(&["run", "echo", "--check", "--", "-h"])?.run()?;
     assert_eq!(output.stdout, "--check -- -h\n");
+    let logged = omphip(&["run", "--log", "debug", "true"])?.run()?;
+    logged.success()?.stderr_has("] setting LD_PRELOAD=")?;
     Ok(())
 }
 
@@ -80,6 +108,10 @@ fn keeps_other_preloads() -> Result {
         let launch = omphip(&["run", "--", "printenv", "LD_PRELOAD"])?;
         assert_eq!(launch.env("LD_PRELOAD", before).run()?.stdout.trim(), after);
     }
+    let others = r#""/my  tools/a.so" b\ c.so"#;
+    let tools = format!(r#""/my old/libomphip.so.0" {others}"#);
+    let launch = omphip(&["run", "printenv", "HSA_TOOLS_LIB"])?.env("HSA_TOOLS_LIB", tools);
+    assert_eq!(launch.run()?.stdout, format!("{others} {shim}\n"));
     Ok(())
 }
 
@@ -109,6 +141,44 @@ fn finds_installed_library() -> Result {
     Ok(())
 }
 
+fn copy_library_to(path: &Path) -> Result {
+    let install = Launch::on_host("install").arg("-D").arg(product::shim()?);
+    install.arg(path).run()?.success().map(drop)
+}
+
+fn works_from_odd_folder(stack: &'static Stack) -> Result {
+    let folder = tempfile::tempdir()?;
+    let program = Build::new("examples/demo/demo.cpp").on(stack)?;
+    for name in [r#"a;b"c\d$LIBRARY'e"#, r#"a "b" \c$"#] {
+        let library = folder.path().join(name).join("libomphip.so");
+        copy_library_to(&library)?;
+        let launch = Launch::new(stack, product::cli()?).with_linked_shim();
+        let launch = launch.env("OMPHIP_LIBRARY", library).arg("run");
+        let output = launch.arg(&program).run()?;
+        output.success()?.stdout_has("80000 bytes")?;
+        output.shim_is_silent()?;
+    }
+    Ok(())
+}
+
+fn refuses_misread_paths() -> Result {
+    let folder = tempfile::tempdir()?;
+    for (name, cause) in [
+        ("a:b/libomphip.so", "its path has a colon"),
+        ("$LIB/libomphip.so", "it would replace the $LIB"),
+        ("x${ORIGIN}y/libomphip.so", "it would replace the $ORIGIN"),
+        ("$PLATFORM-1/libomphip.so", "it would replace the $PLATFORM"),
+        ("a b;c/libomphip.so", "both a space and a semicolon"),
+        ("libomphip (copy).so", "its name has a space"),
+    ] {
+        let library = folder.path().join(name);
+        copy_library_to(&library)?;
+        let launch = omphip(&["run", "true"])?.env("OMPHIP_LIBRARY", library);
+        launch.run()?.status_is(125)?.stderr_has(cause)?;
+    }
+    Ok(())
+}
+
 fn refuses_bad_input() -> Result {
     let folder = tempfile::tempdir()?;
     let script = "echo data > data; printf '#!/no/such/shell\\n' > my-job; chmod +x my-job";
@@ -122,9 +192,19 @@ fn refuses_bad_input() -> Result {
         ("--check ./my-job", 127, "its interpreter is missing"),
         ("./data", 126, "it is not executable"),
         ("/", 126, "is not a file"),
-        ("--park-limit 5x true", 2, "expected a number of bytes"),
+        ("--park-limit 5x true", 2, "expected a size in bytes"),
         ("--adopt sometimes true", 2, "lazy, eager, off"),
-        ("--error-exitcode 256 true", 2, "256 is not in 1..=255"),
+        ("--error-exitcode 256 true", 2, "256 is not in 0..=255"),
+        (
+            "--check --suppressions data true",
+            125,
+            "line 1, \"data\", is not of the form",
+        ),
+        (
+            "--check --suppressions absent true",
+            125,
+            "absent: No such file",
+        ),
         ("--chek true", 2, "--check"),
         ("--check", 2, "<PROGRAM>"),
         ("--report data/job.json true", 0, "cannot make"),

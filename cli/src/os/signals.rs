@@ -1,11 +1,13 @@
 //! Keeps signals the program's own, whether omphip becomes the program or stays as its parent.
 
+use std::ffi::CStr;
 use std::io;
 use std::mem::zeroed;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use libc::{c_int, sigset_t};
 
@@ -64,31 +66,51 @@ impl Forwarder {
         }
     }
 
-    pub fn wait_for(&self, child: &mut Child) -> io::Result<ExitStatus> {
+    /// Waits until a signal comes or `patience` has passed, and passes the signal on if it was
+    /// meant for the child. Returns the child's status once the child has ended.
+    pub fn wait(&self, child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
         let child_id = child.id() as libc::pid_t;
-        // SAFETY: these calls have no preconditions.
-        let (own_id, session) = unsafe { (libc::getpid(), libc::getsid(0)) };
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(status);
-            }
-            // SAFETY: `info` is plain data that the call fills in. The child has not been reaped,
-            // so its id is still its own.
-            unsafe {
-                let mut info: libc::siginfo_t = zeroed();
-                let signal = libc::sigwaitinfo(&self.awaited, &mut info);
-                // What the terminal or the child sends to the process group has reached the child
-                // already. Only a hang-up goes to the leader of the session alone.
-                let is_for_child = match info.si_code {
-                    ..=0 => ![child_id, own_id].contains(&info.si_pid()),
-                    _ => signal == libc::SIGHUP && session == own_id,
-                };
-                if signal > 0 && is_for_child {
-                    libc::kill(child_id, signal);
-                }
+        let patience = libc::timespec {
+            tv_sec: patience.as_secs() as libc::time_t,
+            tv_nsec: patience.subsec_nanos().into(),
+        };
+        // SAFETY: `info` is plain data that `sigtimedwait` fills in, and the other calls take no
+        // pointer. The child has not been reaped, so its id is still its own.
+        unsafe {
+            let (own_id, session) = (libc::getpid(), libc::getsid(0));
+            let mut info: libc::siginfo_t = zeroed();
+            let signal = libc::sigtimedwait(&self.awaited, &mut info, &patience);
+            // What the terminal or the child sends to the process group has reached the child
+            // already. Only a hang-up goes to the leader of the session alone.
+            let is_for_child = match info.si_code {
+                ..=0 => ![child_id, own_id].contains(&info.si_pid()),
+                _ => signal == libc::SIGHUP && session == own_id,
+            };
+            if signal > 0 && is_for_child {
+                libc::kill(child_id, signal);
             }
         }
+        child.try_wait()
     }
+}
+
+/// Sends a signal to one process.
+pub fn send(pid: u32, signal: c_int) {
+    // To `kill`, zero and negative numbers mean whole groups of processes.
+    if let Ok(pid @ 1..) = libc::pid_t::try_from(pid) {
+        // SAFETY: `kill` takes no pointer.
+        unsafe { libc::kill(pid, signal) };
+    }
+}
+
+/// Such as "segmentation fault".
+pub fn description(signal: c_int) -> String {
+    // SAFETY: `strsignal` returns a C string that stays valid until this thread calls it again.
+    let description = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
+    description.to_string_lossy().to_lowercase()
 }
 
 /// Ends by the signal that ended the program, leaving the program's core file alone.

@@ -1,16 +1,14 @@
 //! Turns a module and an offset into functions and source lines.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use addr2line::Loader;
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ReadCache};
+use addr2line::gimli::{self, DwLang};
+use omphip_common::fortran;
+use omphip_common::report::Frame;
 
-use super::format::Frame;
+use crate::elf;
 
 /// Debug information is large, and a merged job may name many programs.
 const MOST_MODULES: usize = 32;
@@ -31,10 +29,19 @@ pub struct Place {
     pub location: String,
 }
 
+impl Place {
+    pub fn describe(self) -> String {
+        match self.function {
+            Some(function) => format!("{function} ({})", self.location),
+            None => self.location,
+        }
+    }
+}
+
 impl Symbols {
     /// The places of one frame, innermost first: inlining puts several functions at an address.
     pub fn resolve(&mut self, frame: &Frame) -> Vec<Place> {
-        let raw = format!("{}+{:#x}", frame.module, frame.offset);
+        let raw = frame.module_and_offset();
         let unresolved = |note: &str| {
             let (function, location) = (None, format!("{raw} ({note})"));
             vec![Place { function, location }]
@@ -69,17 +76,16 @@ impl Symbols {
 
 impl Module {
     fn open(path: &Path) -> Option<Self> {
-        // A report may name anything, and opening a pipe would wait for ever.
-        if !path.is_file() {
-            return None;
-        }
-        let (build_id, debug_link) = identity(path)?;
+        let elf::Identity {
+            build_id,
+            debug_file,
+        } = elf::identity(path)?;
         let by_id = build_id.as_ref().and_then(|id| id.split_at_checked(2));
         let by_id = by_id.map(|(a, b)| format!("/usr/lib/debug/.build-id/{a}/{b}.debug").into());
-        let debug_file = [debug_link, by_id]
+        let debug_file = [debug_file, by_id]
             .into_iter()
             .flatten()
-            .find(|file| file.is_file() && identity(file).is_some_and(|(id, _)| id == build_id));
+            .find(|file| elf::identity(file).is_some_and(|other| other.build_id == build_id));
         let loader = Loader::new(debug_file.as_deref().unwrap_or(path)).ok()?;
         Some(Self { build_id, loader })
     }
@@ -90,10 +96,12 @@ impl Module {
             return places;
         };
         while let Ok(Some(frame)) = frames.next() {
-            let name = frame.function.as_ref().and_then(|f| f.raw_name().ok());
+            let function = frame.function.as_ref();
+            let function =
+                function.and_then(|f| Some(source_name(&f.raw_name().ok()?, f.language)));
             let line = frame.location.and_then(|at| at.file.zip(at.line));
             places.push(Place {
-                function: name.as_deref().map(demangled),
+                function,
                 location: line.map_or_else(|| raw.into(), |(file, n)| format!("{file}:{n}")),
             });
         }
@@ -101,22 +109,29 @@ impl Module {
     }
 }
 
-/// A module's build id, and the file beside it that its debug information was moved to.
-fn identity(path: &Path) -> Option<(Option<String>, Option<PathBuf>)> {
-    let file = ReadCache::new(File::open(path).ok()?);
-    let elf = ElfFile64::<Endianness, _>::parse(&file).ok()?;
-    let hex = |id: &[u8]| id.iter().map(|byte| format!("{byte:02x}")).collect();
-    let link = elf.gnu_debuglink().ok().flatten();
-    Some((
-        elf.build_id().ok().flatten().map(hex),
-        link.map(|(name, _)| path.with_file_name(OsStr::from_bytes(name))),
-    ))
+/// Fortran compilers add an underscore to the name of a procedure that is in no module. Only the
+/// language tells it from a C function whose name ends so.
+fn source_name(symbol: &str, language: Option<DwLang>) -> String {
+    const FORTRAN: [DwLang; 6] = [
+        gimli::DW_LANG_Fortran77,
+        gimli::DW_LANG_Fortran90,
+        gimli::DW_LANG_Fortran95,
+        gimli::DW_LANG_Fortran03,
+        gimli::DW_LANG_Fortran08,
+        gimli::DW_LANG_Fortran18,
+    ];
+    let is_fortran = language.is_some_and(|language| FORTRAN.contains(&language));
+    match (demangled(symbol), symbol.strip_suffix('_')) {
+        (name, Some(external)) if is_fortran && name == symbol => external.to_owned(),
+        (name, _) => name,
+    }
 }
 
-fn demangled(name: &str) -> String {
+/// The source name of a C++ or Fortran symbol. Any other text is returned as it is.
+pub fn demangled(symbol: &str) -> String {
     // Without the prefix, a C function named `f` would be read as the type `float`.
-    match name.starts_with("_Z") {
-        true => addr2line::demangle_auto(name.into(), None).into_owned(),
-        false => name.to_owned(),
+    match symbol.starts_with("_Z") {
+        true => addr2line::demangle_auto(symbol.into(), None).into_owned(),
+        false => fortran::demangle(symbol).unwrap_or_else(|| symbol.to_owned()),
     }
 }

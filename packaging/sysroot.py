@@ -1,4 +1,4 @@
-"""Install conda-forge's glibc 2.28 (that of RHEL 8), and a libgcc built for it, into a folder."""
+"""Install conda-forge's glibc 2.28 (that of RHEL 8), and the libgcc built for it, into a folder."""
 
 import asyncio
 import os
@@ -10,7 +10,7 @@ import rattler
 async def install(folder: str) -> None:
     packages = await rattler.solve(
         ["conda-forge"],
-        ["sysroot_linux-64=2.28", "libgcc"],
+        ["sysroot_linux-64=2.28", "libgcc", "libgcc-devel_linux-64"],
         platforms=["linux-64", "noarch"],
         virtual_packages=rattler.VirtualPackage.detect(),
     )

@@ -4,6 +4,7 @@
 
 pub mod fortran;
 pub mod report;
+pub mod runtimes;
 pub mod settings;
 pub mod suppressions;
 pub mod text;

@@ -1,27 +1,39 @@
 //! Makes HIP keep its own records of the GPU memory that OpenMP owns.
 //!
-//! [`rocr`] sees OpenMP's blocks and enters them in [`blocks`]. A wrapped HIP call passes
-//! through [`call`], which has [`adopt`] make HIP build a record around each block that it
-//! names. [`park`] takes the records away again when that is safe.
+//! The modules are layers, listed here from the top. Each imports only from those below it, which
+//! `tests/layers.rs` checks.
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("omphip supports Linux on x86-64 only");
 
-pub mod adopt;
+// The C API.
 pub mod api;
-pub mod blocks;
-pub mod call;
-mod completion;
-pub mod detours;
-pub mod diag;
-pub mod hip;
-pub mod ids;
-pub mod loader;
-pub mod openmp;
-pub mod park;
-pub mod process;
-pub mod rocr;
-pub mod settings;
-pub mod status;
+
+// `omp interop`, and OpenMP events that a HIP stream fulfils.
 pub mod streams;
-pub mod watch;
+
+// Everything that the outside calls: start-up, wrapped calls and ROCr's hooks.
+pub mod entry;
+
+// The policy: what is adopted, parked and released, and when.
+#[forbid(unsafe_code)]
+pub mod engine;
+
+// Finds the program's mistakes. It is told of events, and changes nothing below it.
+#[forbid(unsafe_code)]
+pub mod checker;
+
+// The run report, and the delivery of findings.
+#[forbid(unsafe_code)]
+pub mod report;
+
+// Calls into each runtime, behind safe functions. They hold no policy.
+pub mod hip;
+pub mod openmp;
+pub mod rocr;
+
+// The modules of the process, and the registry of OpenMP's memory.
+pub mod blocks;
+pub mod loader;
+
+pub mod base;

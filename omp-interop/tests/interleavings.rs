@@ -4,8 +4,8 @@
 
 #[path = "../src/blocks/block.rs"]
 mod block;
-#[path = "../src/ids.rs"]
-mod ids;
+#[path = "../src/base/ids.rs"]
+pub mod ids;
 #[path = "../src/blocks/index.rs"]
 mod index;
 #[path = "../src/blocks/life.rs"]
@@ -22,6 +22,10 @@ mod registry;
 mod run;
 #[path = "../src/blocks/tree.rs"]
 mod tree;
+
+mod base {
+    pub(crate) use crate::ids;
+}
 
 mod sync {
     pub use loom::sync::atomic::{AtomicU32, AtomicU64};
@@ -53,7 +57,7 @@ fn block(base: Address, size: usize) -> Block {
         base,
         size,
         place: PLACE,
-        runtime: Runtime::Llvm,
+        runtime: Runtime::LLVM,
         source: POOL,
         life: Life::NEW,
     }
@@ -69,9 +73,20 @@ fn empty() -> (Shared, &'static Index<4>) {
 
 fn seen() -> (Shared, &'static Index<4>) {
     let (registry, index) = empty();
-    assert!(registry.add(block(BASE, SIZE)));
+    assert!(registry.enter(block(BASE, SIZE)));
     assert_eq!(registry.mark(BASE), Some(Mark::Unadopted));
     (registry, index)
+}
+
+trait Enter {
+    fn enter(&self, block: Block) -> bool;
+}
+
+impl Enter for Registry<4> {
+    fn enter(&self, block: Block) -> bool {
+        // SAFETY: no outcome of this registry is given back to ROCr.
+        unsafe { self.add(block) }
+    }
 }
 
 /// Whether this thread did the adopting.
@@ -108,7 +123,7 @@ fn one_of_the_first_users_adopts_and_all_find_it_adopted() {
     loom::model(|| {
         let (registry, index) = seen();
         let first_use = move |registry: &Shared| {
-            let adopted_it = !index.is_settled(BASE, false) && adopt(registry);
+            let adopted_it = !index.needs_no_work(BASE, false) && adopt(registry);
             assert_eq!(registry.mark(BASE), Some(Mark::Adopted));
             adopted_it
         };
@@ -123,7 +138,10 @@ fn a_free_during_adoption_never_returns_what_hip_holds() {
         let (registry, _) = seen();
         let (adopted, returned) = race(&registry, adopt, |r| ends_life(r, Event::OmpFree));
         assert_ne!(adopted, returned);
-        assert_eq!(registry.parked_bytes(PLACE), if adopted { SIZE } else { 0 });
+        assert_eq!(
+            registry.parked_usage(PLACE).bytes,
+            if adopted { SIZE } else { 0 }
+        );
     });
 }
 
@@ -135,11 +153,17 @@ fn a_parked_block_is_reused_or_released_and_never_both() {
         registry.apply(BASE, Event::OmpFree).unwrap();
         let release =
             |r: &Shared| r.apply(BASE, Event::Release).is_some() && ends_life(r, Event::HipFree);
-        let (reused, released) = race(&registry, |r| r.reuse(POOL, SIZE).is_some(), release);
+        let (reused, released) = race(
+            &registry,
+            |r| r.reuse(PLACE, POOL, SIZE, Runtime::GCC).is_some(),
+            release,
+        );
         assert_ne!(reused, released);
         let stage = registry.find(BASE).map(|block| block.life.stage);
         assert_eq!(stage, reused.then_some(Stage::Adopted));
-        assert_eq!(registry.parked_bytes(PLACE), 0);
+        let runtime = registry.find(BASE).map(|block| block.runtime);
+        assert_eq!(runtime, reused.then_some(Runtime::GCC));
+        assert_eq!(registry.parked_usage(PLACE).bytes, 0);
     });
 }
 
@@ -155,7 +179,7 @@ fn whichever_owner_lets_go_last_returns_the_memory() {
         let (hip, openmp) = race(&registry, by_hip, |r| ends_life(r, Event::OmpFree));
         assert_ne!(hip, openmp);
         assert_eq!(registry.find(BASE), None);
-        assert!(index.is_settled(BASE, true));
+        assert!(index.needs_no_work(BASE, true));
     });
 }
 
@@ -163,18 +187,18 @@ fn whichever_owner_lets_go_last_returns_the_memory() {
 fn a_blocking_call_never_misses_a_block_that_is_being_adopted() {
     loom::model(|| {
         let (registry, index) = seen();
-        let (is_settled, _) = race(&registry, move |_| index.is_settled(BASE, true), adopt);
-        assert!(!is_settled);
+        let (needs_no_work, _) = race(&registry, move |_| index.needs_no_work(BASE, true), adopt);
+        assert!(!needs_no_work);
     });
 }
 
 #[test]
-fn a_loan_and_an_adoption_do_not_overwrite_each_other() {
+fn a_routine_and_an_adoption_do_not_overwrite_each_other() {
     loom::model(|| {
         let (registry, _) = seen();
-        race(&registry, adopt, |r| r.set_loan(BASE, 5));
+        race(&registry, adopt, |r| r.set_allocated_by(BASE, 5));
         assert_eq!(registry.mark(BASE), Some(Mark::Adopted));
-        assert_eq!(registry.loan(BASE), Some(5));
+        assert_eq!(registry.allocated_by(BASE), Some(5));
     });
 }
 
@@ -184,12 +208,12 @@ fn a_reader_keeps_its_answers_while_a_region_changes_form() {
         let (registry, index) = empty();
         let page = |number: usize| BASE.plus(number * 4096);
         let add = move |r: &Shared, number| {
-            assert!(r.add(block(page(number), 10)) && r.find(page(number)).is_some());
+            assert!(r.enter(block(page(number), 10)) && r.find(page(number)).is_some());
         };
         add(&registry, 1);
-        let read = move |_: &Shared| assert!(!index.is_settled(page(1), false));
+        let read = move |_: &Shared| assert!(!index.needs_no_work(page(1), false));
         race(&registry, read, |r| add(r, 3));
-        let settled = [0, 1, 2, 3, 4].map(|number| index.is_settled(page(number), true));
+        let settled = [0, 1, 2, 3, 4].map(|number| index.needs_no_work(page(number), true));
         assert_eq!(settled, [true, false, true, false, true]);
     }
     // A bitmap is built on the stack, and loom's are small.
@@ -202,14 +226,14 @@ fn a_young_block_is_never_taken_for_settled() {
     loom::model(|| {
         let (registry, index) = empty();
         let other = BASE.plus(SIZE);
-        registry.add(block(other, SIZE));
+        registry.enter(block(other, SIZE));
         let free_and_ask = move |r: &Shared| {
             assert!(!r.forget_if_unused(other));
             r.find(Address(8))
         };
         let allocate_and_call = |r: &Shared| {
-            r.add(block(BASE, SIZE));
-            assert!(!index.is_settled(BASE.plus(1), false));
+            r.enter(block(BASE, SIZE));
+            assert!(!index.needs_no_work(BASE.plus(1), false));
         };
         race(&registry, free_and_ask, allocate_and_call);
     });
@@ -220,11 +244,11 @@ fn a_young_block_that_is_freed_while_others_look_leaves_nothing() {
     loom::model(|| {
         let (registry, index) = empty();
         let allocate_and_free = |r: &Shared| {
-            r.add(block(BASE, SIZE));
+            r.enter(block(BASE, SIZE));
             assert!(!r.forget_if_unused(BASE));
         };
         race(&registry, |r| r.find(Address(8)), allocate_and_free);
-        assert!(index.is_settled(BASE, true));
+        assert!(index.needs_no_work(BASE, true));
         assert_eq!(registry.find(BASE), None);
     });
 }
@@ -239,17 +263,21 @@ fn the_short_free_and_an_adoption_never_both_take_a_block() {
 }
 
 #[test]
-fn a_young_block_keeps_its_loan_as_it_ages() {
+fn a_young_block_keeps_its_routine_as_it_ages() {
     loom::model(|| {
         let (registry, _) = empty();
         let young = Block {
             place: Place::Host,
-            runtime: Runtime::Gcc,
+            runtime: Runtime::GCC,
             ..block(BASE, SIZE)
         };
-        registry.add(young);
-        let (found, ()) = race(&registry, |r| r.find(BASE.plus(1)), |r| r.set_loan(BASE, 3));
+        registry.enter(young);
+        let (found, ()) = race(
+            &registry,
+            |r| r.find(BASE.plus(1)),
+            |r| r.set_allocated_by(BASE, 3),
+        );
         assert_eq!(found, Some(young));
-        assert_eq!(registry.loan(BASE), Some(3));
+        assert_eq!(registry.allocated_by(BASE), Some(3));
     });
 }

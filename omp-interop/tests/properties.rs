@@ -1,11 +1,11 @@
 //! The page set, the tree and the registry against plain models, on random inputs.
 
+use omp_interop::base::ids::{Address, Gpu, Place, Runtime};
 use omp_interop::blocks::index::Index;
 use omp_interop::blocks::pages::{PAGE, PageSet, Spare};
 use omp_interop::blocks::registry::{Registry, State};
 use omp_interop::blocks::tree::Tree;
 use omp_interop::blocks::{Block, Event, Life, Mark, Source, Stage};
-use omp_interop::ids::{Address, Place, Runtime};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -66,13 +66,24 @@ fn layout() -> impl Strategy<Value = Vec<Block>> {
                 base,
                 size,
                 place: Place::Host,
-                runtime: Runtime::Llvm,
+                runtime: Runtime::LLVM,
                 source,
                 life: Life::NEW,
             }
         };
         blocks.into_iter().map(place).collect()
     })
+}
+
+trait Enter {
+    fn enter(&self, block: Block) -> bool;
+}
+
+impl Enter for Registry<ROOT> {
+    fn enter(&self, block: Block) -> bool {
+        // SAFETY: no outcome of this registry is given back to ROCr.
+        unsafe { self.add(block) }
+    }
 }
 
 fn adopt(registry: &Registry<ROOT>, base: Address) {
@@ -100,16 +111,20 @@ fn assert_agrees(
         for at in edges.into_iter().flat_map(|edge| [edge - 1, edge]) {
             let (address, mark) = (Address(at), mark_in(at..at + 1).next());
             assert!(
-                !index.is_settled(address, false) || mark != Some(Mark::Unadopted),
+                !index.needs_no_work(address, false) || mark != Some(Mark::Unadopted),
                 "at {address}"
             );
             assert_eq!(registry.mark(address), mark, "at {address}");
             let on_page = || mark_in(at / PAGE * PAGE..(at / PAGE + 1) * PAGE);
             let has_work =
                 mark != Some(Mark::Adopted) && on_page().any(|mark| mark == Mark::Unadopted);
-            assert_eq!(index.is_settled(address, false), !has_work, "at {address}");
             assert_eq!(
-                index.is_settled(address, true),
+                index.needs_no_work(address, false),
+                !has_work,
+                "at {address}"
+            );
+            assert_eq!(
+                index.needs_no_work(address, true),
                 on_page().next().is_none(),
                 "at {address}"
             );
@@ -117,10 +132,10 @@ fn assert_agrees(
     }
 }
 
-const EVENTS: [Event; 9] = {
+const EVENTS: [Event; 10] = {
     use Event::*;
     [
-        Claim, HandOver, Recorded, Failed, OmpFree, Reuse, Release, HipFree, Reset,
+        Claim, HandOver, Recorded, Failed, OmpFree, Reuse, Evict, Release, HipFree, Reset,
     ]
 };
 
@@ -170,8 +185,8 @@ proptest! {
         let (registry, index) = empty_registry();
         for all in layouts {
             let mut marks = vec![Some(Mark::Unadopted); all.len()];
-            all.iter().for_each(|block| assert!(registry.add(*block)));
-            prop_assert!(all.iter().all(|block| !index.is_settled(block.base, false)));
+            all.iter().for_each(|block| assert!(registry.enter(*block)));
+            prop_assert!(all.iter().all(|block| !index.needs_no_work(block.base, false)));
             for ((block, mark), fate) in all.iter().zip(&mut marks).zip(&fates) {
                 *mark = match fate {
                     0 => *mark,
@@ -198,22 +213,22 @@ proptest! {
     #[test]
     fn any_address_can_be_looked_up(all in layout(), address in PageSet::<ROOT>::END..) {
         let (registry, index) = empty_registry();
-        all.iter().for_each(|block| assert!(registry.add(*block)));
+        all.iter().for_each(|block| assert!(registry.enter(*block)));
         for address in [address, usize::MAX, 0].map(Address) {
             prop_assert_eq!(registry.find(address), None);
             prop_assert!(!registry.forget_if_unused(address));
-            prop_assert!(index.is_settled(address, true));
+            prop_assert!(index.needs_no_work(address, true));
         }
     }
 
     #[test]
     fn without_tables_every_call_asks_the_registry(all in layout()) {
         let (registry, index) = registry_without_tables();
-        prop_assert!(index.is_settled(all[0].base, true));
+        prop_assert!(index.needs_no_work(all[0].base, true));
         for block in all {
-            prop_assert!(registry.add(block));
+            prop_assert!(registry.enter(block));
             prop_assert_eq!(registry.mark(block.base), Some(Mark::Unadopted));
-            prop_assert!(!index.is_settled(block.base, false));
+            prop_assert!(!index.needs_no_work(block.base, false));
         }
     }
 
@@ -224,14 +239,14 @@ proptest! {
     ) {
         let (registry, _) = empty_registry();
         let (base, size, place) = (Address(1 << 21), 5000, Place::Host);
-        let (runtime, source) = (Runtime::Gcc, Source::Pool(7));
+        let (runtime, source) = (Runtime::GCC, Source::Pool(7));
         let new = Block { base, size, place, runtime, source, life: Life::NEW };
-        prop_assert!(registry.add(new));
+        prop_assert!(registry.enter(new));
         let (mut openmp_holds, mut hip_holds, mut adopting) = (true, 0, false);
         for event in events {
             let outcome = match event {
-                Event::Reuse => registry.reuse(source, size),
-                _ => registry.apply(base, event),
+                Event::Reuse => registry.reuse(place, source, size, runtime),
+                _ => registry.apply(base, event).map(|block| *block),
             };
             let Some(block) = outcome else {
                 let is_owed = match event {
@@ -250,19 +265,60 @@ proptest! {
                 Event::Recorded | Event::Failed => adopting = false,
                 Event::HandOver => hip_holds += 1,
                 Event::HipFree => hip_holds -= 1,
-                Event::Release | Event::Reset => {}
+                Event::Evict | Event::Release | Event::Reset => {}
             }
             let stage = block.life.stage;
             prop_assert_eq!(block.life.is_live(), openmp_holds);
             prop_assert_eq!(block.life.is_over(), !openmp_holds && hip_holds == 0 && !adopting);
-            prop_assert_eq!(registry.parked_bytes(place), if stage == Stage::Parked { 8192 } else { 0 });
+            prop_assert_eq!(registry.parked_usage(place).bytes, if stage == Stage::Parked && !block.life.is_evicted { 8192 } else { 0 });
+            prop_assert!(!(block.life.is_evicted && openmp_holds));
             let mark = registry.mark(base.plus(size - 1));
             prop_assert_eq!(mark.is_none(), block.life.is_over());
             prop_assert!(mark != Some(Mark::Adopted) || hip_holds > 0);
             if block.life.is_over() {
-                registry.add(new);
+                registry.enter(new);
                 openmp_holds = true;
             }
         }
     }
+}
+
+#[test]
+fn parked_blocks_count_the_pieces_of_vram_that_they_pin() {
+    const MIB: usize = 1 << 20;
+    let (registry, index) = empty_registry();
+    let (place, source) = (Place::Gpu(Gpu(0)), Source::Pool(7));
+    let (runtime, life) = (Runtime::LLVM, Life::NEW);
+    for (base, size) in [
+        (2 * MIB, 100),
+        (3 * MIB, 100),
+        (4 * MIB, 100),
+        (8 * MIB, 3 * MIB),
+    ] {
+        let base = Address(base);
+        registry.enter(Block {
+            base,
+            size,
+            place,
+            runtime,
+            source,
+            life,
+        });
+        adopt(&registry, base);
+        registry.apply(base, Event::OmpFree).unwrap();
+        assert!(!index.needs_no_work(base, false));
+    }
+    let held = || registry.parked_usage(place).held / MIB;
+    assert_eq!(
+        (held(), registry.parked_usage(place).in_large_blocks),
+        (8, 4 * MIB)
+    );
+    let steps = [
+        (8, Event::Evict),
+        (2, Event::Release),
+        (3, Event::Release),
+        (8, Event::Release),
+    ];
+    let after = steps.map(|(mib, event)| registry.apply(Address(mib * MIB), event).map(|_| held()));
+    assert_eq!(after, [4, 4, 2, 2].map(Some));
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use omp_interop::api::types::{HipStream, PointerInfo, Status};
+use omp_interop::api::types::{ApiStatus, HipStream, PointerInfo};
 use omp_interop::api::{self, Out, answer};
 
 /// Gives the version of the loaded library, which may be newer than this header's.
@@ -14,7 +14,7 @@ pub unsafe extern "C" fn omphip_get_version(
     major: *mut c_int,
     minor: *mut c_int,
     patch: *mut c_int,
-) -> Status {
+) -> ApiStatus {
     answer("omphip_get_version", || {
         // SAFETY: the caller's promise.
         let outs = unsafe {
@@ -34,7 +34,8 @@ pub unsafe extern "C" fn omphip_get_version(
 /// Succeeds if omphip is at work in this process. Otherwise the status is `DISABLED`,
 /// `NO_RUNTIME` or `INACTIVE`, and `omphip_last_message` gives the cause and the cure.
 #[unsafe(no_mangle)]
-pub extern "C" fn omphip_check_active() -> Status {
+pub extern "C" fn omphip_check_active() -> ApiStatus {
+    defer_to_first_copy!(omphip_check_active());
     answer("omphip_check_active", api::check_active)
 }
 
@@ -48,6 +49,7 @@ pub extern "C" fn omphip_status_name(status: c_int) -> *const c_char {
 /// The text is the library's, and stays until another call fails on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn omphip_last_message() -> *const c_char {
+    defer_to_first_copy!(omphip_last_message());
     api::last_message()
 }
 
@@ -57,7 +59,8 @@ pub extern "C" fn omphip_last_message() -> *const c_char {
 /// # Safety
 /// `message` is null, which is refused, or a C string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn omphip_set_last_message(message: *const c_char) -> Status {
+pub unsafe extern "C" fn omphip_set_last_message(message: *const c_char) -> ApiStatus {
+    defer_to_first_copy!(omphip_set_last_message(message));
     answer("omphip_set_last_message", || {
         // SAFETY: the caller's promise.
         unsafe { api::set_last_message(message) }
@@ -74,7 +77,8 @@ pub unsafe extern "C" fn omphip_set_last_message(message: *const c_char) -> Stat
 pub unsafe extern "C" fn omphip_query_pointer(
     pointer: *const c_void,
     info: *mut PointerInfo,
-) -> Status {
+) -> ApiStatus {
+    defer_to_first_copy!(omphip_query_pointer(pointer, info));
     answer("omphip_query_pointer", || {
         // SAFETY: the caller's promise.
         let info = unsafe { Out::new("info", info) }?;
@@ -90,7 +94,8 @@ pub unsafe extern "C" fn omphip_query_pointer(
 /// # Safety
 /// Nothing uses the allocation afterwards, queued GPU work included.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn omphip_free(pointer: *mut c_void) -> Status {
+pub unsafe extern "C" fn omphip_free(pointer: *mut c_void) -> ApiStatus {
+    defer_to_first_copy!(omphip_free(pointer));
     // SAFETY: the caller's promise.
     answer("omphip_free", || unsafe { api::free(pointer) })
 }
@@ -98,7 +103,8 @@ pub unsafe extern "C" fn omphip_free(pointer: *mut c_void) -> Status {
 /// Makes HIP build its record of the OpenMP allocation that holds `pointer` now, and not at
 /// its first use. Memory that HIP already knows succeeds.
 #[unsafe(no_mangle)]
-pub extern "C" fn omphip_adopt(pointer: *const c_void) -> Status {
+pub extern "C" fn omphip_adopt(pointer: *const c_void) -> ApiStatus {
+    defer_to_first_copy!(omphip_adopt(pointer));
     answer("omphip_adopt", || api::adopt(pointer))
 }
 
@@ -108,7 +114,8 @@ pub extern "C" fn omphip_adopt(pointer: *const c_void) -> Status {
 /// # Safety
 /// `bytes` is null or points to a writable `size_t`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn omphip_release_parked(bytes: *mut usize) -> Status {
+pub unsafe extern "C" fn omphip_release_parked(bytes: *mut usize) -> ApiStatus {
+    defer_to_first_copy!(omphip_release_parked(bytes));
     answer("omphip_release_parked", || {
         let released = api::release_parked()?;
         // SAFETY: the caller's promise.
@@ -127,7 +134,8 @@ pub unsafe extern "C" fn omphip_release_parked(bytes: *mut usize) -> Status {
 pub unsafe extern "C" fn omphip_get_hip_device(
     openmp_device: c_int,
     hip_device: *mut c_int,
-) -> Status {
+) -> ApiStatus {
+    defer_to_first_copy!(omphip_get_hip_device(openmp_device, hip_device));
     answer("omphip_get_hip_device", || {
         // SAFETY: the caller's promise.
         let hip_device = unsafe { Out::new("hip_device", hip_device) }?;
@@ -144,7 +152,8 @@ pub unsafe extern "C" fn omphip_get_hip_device(
 pub unsafe extern "C" fn omphip_get_openmp_device(
     hip_device: c_int,
     openmp_device: *mut c_int,
-) -> Status {
+) -> ApiStatus {
+    defer_to_first_copy!(omphip_get_openmp_device(hip_device, openmp_device));
     answer("omphip_get_openmp_device", || {
         // SAFETY: the caller's promise.
         let openmp_device = unsafe { Out::new("openmp_device", openmp_device) }?;
@@ -162,7 +171,8 @@ pub unsafe extern "C" fn omphip_get_openmp_device(
 pub unsafe extern "C" fn omphip_stream_create(
     openmp_device: c_int,
     stream: *mut *mut HipStream,
-) -> Status {
+) -> ApiStatus {
+    defer_to_first_copy!(omphip_stream_create(openmp_device, stream));
     answer("omphip_stream_create", || {
         // SAFETY: the caller's promise.
         let stream = unsafe { Out::new("stream", stream) }?;
@@ -173,7 +183,8 @@ pub unsafe extern "C" fn omphip_stream_create(
 
 /// Waits for the work on a stream from `omphip_stream_create`, then destroys the stream.
 #[unsafe(no_mangle)]
-pub extern "C" fn omphip_stream_destroy(stream: *mut HipStream) -> Status {
+pub extern "C" fn omphip_stream_destroy(stream: *mut HipStream) -> ApiStatus {
+    defer_to_first_copy!(omphip_stream_destroy(stream));
     answer("omphip_stream_destroy", || api::stream_destroy(stream))
 }
 
@@ -187,7 +198,8 @@ pub extern "C" fn omphip_stream_destroy(stream: *mut HipStream) -> Status {
 pub unsafe extern "C" fn omphip_stream_fulfill_event(
     stream: *mut HipStream,
     event: usize,
-) -> Status {
+) -> ApiStatus {
+    defer_to_first_copy!(omphip_stream_fulfill_event(stream, event));
     answer("omphip_stream_fulfill_event", || {
         // SAFETY: the caller's promise.
         unsafe { api::stream_fulfill_event(stream, event) }

@@ -33,7 +33,12 @@ macro_rules! hip_wrappers {
         #[allow(non_snake_case, unused_unsafe, clippy::too_many_arguments)]
         unsafe extern "C-unwind" fn $name($($argument: $type),*) -> Status {
             type Real = unsafe extern "C-unwind" fn($($type),*) -> Status;
-            static ROW: Wrapped = Wrapped::new(omp_interop::c_name!($name), || false $(|| $condition)?);
+            static ROW: Wrapper = Wrapper::new(omp_interop::c_name!($name), omp_interop::c_name!($version));
+
+            #[inline(always)]
+            fn needs_detour() -> bool {
+                false $(|| $condition)?
+            }
 
             #[cold]
             #[inline(never)]
@@ -44,7 +49,8 @@ macro_rules! hip_wrappers {
                     ROW.call(
                         $timing,
                         &|visit| $operands.into_iter().for_each(visit),
-                        &|real| std::mem::transmute::<usize, Real>(real)($($argument),*),
+                        &|real, _freed| std::mem::transmute::<usize, Real>(real)($(without_freed($argument, _freed)),*),
+                        needs_detour,
                         hip_wrappers!(@detour $($forward, $detour)?),
                     )
                 }
@@ -53,8 +59,8 @@ macro_rules! hip_wrappers {
             // SAFETY: as above.
             unsafe {
                 match ROW.shortcut($timing, || $operands) {
-                    Some(real) => std::mem::transmute::<usize, Real>(real)($($argument),*),
-                    None => in_full($($argument),*),
+                    Some(real) if !needs_detour() => std::mem::transmute::<usize, Real>(real)($($argument),*),
+                    _ => in_full($($argument),*),
                 }
             }
         }
@@ -67,13 +73,24 @@ macro_rules! hip_wrappers {
 /// The definition of `$name@$version` that the shim's export hides, as a `$type`.
 macro_rules! next {
     ($name:ident @ $version:literal as $type:ty) => {{
-        use omp_interop::loader::{Real, Search};
-        const VERSION: &std::ffi::CStr = omp_interop::c_name!($version);
-        static REAL: Real = Real::new(omp_interop::c_name!($name), Search::Next(Some(VERSION)));
-        let real = REAL.get::<$type>();
-        if real.is_none() {
-            omp_interop::status::report_missing(stringify!($name));
-        }
-        real
+        use omp_interop::loader::binding::Next;
+        static NEXT: Next = Next::new(omp_interop::c_name!($name), omp_interop::c_name!($version));
+        omp_interop::entry::wrapper::find_next(&NEXT)
+            .map(|real| std::mem::transmute::<usize, $type>(real))
     }};
+}
+
+/// In a second copy of omphip, returns what this API function gives in the copy that does the work.
+macro_rules! defer_to_first_copy {
+    ($name:ident($($argument:ident),*)) => {
+        if let Some(first) = omp_interop::entry::life::in_first_copy(omp_interop::c_name!($name)) {
+            // SAFETY: the other copy's function has this one's type, and the arguments are the caller's.
+            #[allow(unused_unsafe, clippy::missing_transmute_annotations)]
+            return unsafe {
+                let first: unsafe extern "C" fn($(defer_to_first_copy!(@type $argument)),*) -> _ = std::mem::transmute(first);
+                first($($argument),*)
+            };
+        }
+    };
+    (@type $argument:ident) => { _ };
 }

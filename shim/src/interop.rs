@@ -1,11 +1,11 @@
 //! The entry points of LLVM's `omp interop`. GCC's have other names and versions, so its programs
 //! never come here.
 
-use omp_interop::diag::guarded;
-use omp_interop::ids::{Address, OmpDevice};
+use omp_interop::base::ids::{Address, OmpDevice};
+use omp_interop::entry::guard;
 use omp_interop::streams::interop::{self, Construct};
 use omp_interop::streams::properties::{self, Code, Subject};
-use omp_interop::streams::tasks::{Dependence, Encounter};
+use omp_interop::streams::tasks::{Dependence, TaskContext};
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 
@@ -32,7 +32,8 @@ macro_rules! clause {
                     Some($serve)
                 };
                 // After a panic the object may be the shim's, which LLVM must not get.
-                if matches!(guarded(serve), Some(None | Some(false)))
+                let is_llvms = guard::own_work(|| ()).is_none() || matches!(guard::own_work(serve), Some(None | Some(false)));
+                if is_llvms
                     && let Some(real) = next!($name @ "VERS1.0" as Function)
                 {
                     real(location, thread, handle, $($kind,)? $device, count, list, nowait);
@@ -60,7 +61,7 @@ unsafe fn construct<'a>(
     // SAFETY: the caller's promise.
     unsafe {
         Some(Construct {
-            encounter: Encounter::new(location, thread)?,
+            context: TaskContext::new(location, thread)?,
             handle: handle.cast::<Cell<Address>>().as_ref()?,
             dependences: match usize::try_from(count) {
                 Ok(count) if !list.is_null() => std::slice::from_raw_parts_mut(list, count),
@@ -89,7 +90,7 @@ macro_rules! getter {
             type Function = unsafe extern "C-unwind" fn(Address $(, $type)*) -> $result;
             // SAFETY: this is the routine's type, and the arguments are the program's.
             unsafe {
-                match guarded(|| Subject::of(handle)).flatten() {
+                match guard::own_work(|| Subject::of(handle)).flatten() {
                     Some($subject) => $answer,
                     None => next!($name @ $version as Function)
                         .map_or_else(Default::default, |real| real(handle $(, $argument)*)),

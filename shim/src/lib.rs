@@ -4,7 +4,8 @@
 mod export;
 
 mod api;
+mod hip_variables;
 mod interop;
 mod openmp;
-mod start;
+mod process;
 mod table;

@@ -1,20 +1,21 @@
 //! How a call of the C API ends: a status for the caller, and a message kept for its thread.
 
-use super::types::Status;
-use crate::diag::guarded;
+use super::types::ApiStatus;
+use crate::base::system::KeepErrno;
+use crate::entry::guard;
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::fmt::Display;
 use std::ptr::NonNull;
 
 pub struct Failure {
-    pub status: Status,
+    pub status: ApiStatus,
     pub cause: String,
 }
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
-impl Status {
+impl ApiStatus {
     pub fn because(self, cause: impl Display) -> Failure {
         Failure {
             status: self,
@@ -24,7 +25,7 @@ impl Status {
 }
 
 pub fn null_argument(name: &str) -> Failure {
-    Status::InvalidArgument.because(format_args!("`{name}` is null"))
+    ApiStatus::InvalidArgument.because(format_args!("`{name}` is null"))
 }
 
 const MESSAGE_BYTES: usize = 512;
@@ -60,29 +61,37 @@ pub unsafe fn set_last_message(message: *const c_char) -> Result<()> {
 }
 
 /// Runs the body of the C function called `function`.
-pub fn answer(function: &str, body: impl FnOnce() -> Result<()>) -> Status {
-    let failure = match guarded(body) {
-        Some(Ok(())) => return Status::Success,
+pub fn answer(function: &str, body: impl FnOnce() -> Result<()>) -> ApiStatus {
+    let _errno = KeepErrno::new();
+    let body = || {
+        guard::panic_if_asked("api");
+        body()
+    };
+    let failure = match guard::caught(body) {
+        Some(Ok(())) => return ApiStatus::Success,
         Some(Err(failure)) => failure,
-        None => Status::InternalError.because("a fault in omphip; please report it"),
+        None => ApiStatus::InternalError.because("a fault in omphip; please report it"),
     };
     keep(&format!("{function}: {}", failure.cause));
     failure.status
 }
 
 pub fn status_name(status: c_int) -> &'static CStr {
-    const NAMES: [(Status, &CStr); 11] = [
-        (Status::Success, c"OMPHIP_STATUS_SUCCESS"),
-        (Status::InvalidArgument, c"OMPHIP_STATUS_INVALID_ARGUMENT"),
-        (Status::Disabled, c"OMPHIP_STATUS_DISABLED"),
-        (Status::NoRuntime, c"OMPHIP_STATUS_NO_RUNTIME"),
-        (Status::Inactive, c"OMPHIP_STATUS_INACTIVE"),
-        (Status::UnknownPointer, c"OMPHIP_STATUS_UNKNOWN_POINTER"),
-        (Status::NotFreeable, c"OMPHIP_STATUS_NOT_FREEABLE"),
-        (Status::NoDevice, c"OMPHIP_STATUS_NO_DEVICE"),
-        (Status::HipError, c"OMPHIP_STATUS_HIP_ERROR"),
-        (Status::NotContiguous, c"OMPHIP_STATUS_NOT_CONTIGUOUS"),
-        (Status::InternalError, c"OMPHIP_STATUS_INTERNAL_ERROR"),
+    const NAMES: [(ApiStatus, &CStr); 11] = [
+        (ApiStatus::Success, c"OMPHIP_STATUS_SUCCESS"),
+        (
+            ApiStatus::InvalidArgument,
+            c"OMPHIP_STATUS_INVALID_ARGUMENT",
+        ),
+        (ApiStatus::Disabled, c"OMPHIP_STATUS_DISABLED"),
+        (ApiStatus::NoRuntime, c"OMPHIP_STATUS_NO_RUNTIME"),
+        (ApiStatus::Inactive, c"OMPHIP_STATUS_INACTIVE"),
+        (ApiStatus::UnknownPointer, c"OMPHIP_STATUS_UNKNOWN_POINTER"),
+        (ApiStatus::NotFreeable, c"OMPHIP_STATUS_NOT_FREEABLE"),
+        (ApiStatus::NoDevice, c"OMPHIP_STATUS_NO_DEVICE"),
+        (ApiStatus::HipError, c"OMPHIP_STATUS_HIP_ERROR"),
+        (ApiStatus::NotContiguous, c"OMPHIP_STATUS_NOT_CONTIGUOUS"),
+        (ApiStatus::InternalError, c"OMPHIP_STATUS_INTERNAL_ERROR"),
     ];
     let known = NAMES.iter().find(|(known, _)| *known as c_int == status);
     known.map_or(c"unknown omphip status", |(_, name)| name)

@@ -11,12 +11,12 @@ pub use failure::{Out, answer, last_message, set_last_message, status_name};
 pub use pointers::{adopt, free, query_pointer, release_parked};
 pub use streams::{stream_create, stream_destroy, stream_fulfill_event};
 
-use crate::hip::{self, Visit};
-use crate::status::{self, Status as State};
+use crate::engine::status::{self, Activity};
+use crate::hip::{self, HipScope};
 use crate::streams::Refusal;
 use failure::{Failure, Result};
 use std::ffi::c_int;
-use types::Status;
+use types::ApiStatus;
 
 pub const VERSION: [c_int; 3] = [
     number(env!("CARGO_PKG_VERSION_MAJOR")),
@@ -34,39 +34,44 @@ const fn number(text: &str) -> c_int {
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
         match refusal.status {
-            hip::Status::NO_DEVICE => Status::NoDevice.because("HIP sees no GPU"),
-            _ => Status::HipError.because(refusal),
+            hip::Status::NO_DEVICE => ApiStatus::NoDevice.because("HIP sees no GPU"),
+            _ => ApiStatus::HipError.because(refusal),
         }
     }
 }
 
 pub fn check_active() -> Result<()> {
-    active_visit().map(drop)
+    active_scope()?;
+    match status::get() {
+        Activity::Blocked(obstacle) => Err(ApiStatus::Inactive.because(obstacle)),
+        _ => Ok(()),
+    }
 }
 
 /// Starts HIP, because only then does it show whether ROCr offers its tool table.
-fn active_visit() -> Result<Visit> {
+fn active_scope() -> Result<HipScope> {
     require_active()?;
-    let visit = crate::streams::visit()?;
-    require_active().map(|()| visit)
+    let scope = crate::streams::scope()?;
+    require_active().map(|()| scope)
 }
 
 fn require_active() -> Result<()> {
     match status::get() {
-        State::Active => Ok(()),
-        State::Off => Err(Status::Disabled.because("OMPHIP_ADOPT=off is set; unset it")),
-        State::NoHip => Err(no_hip()),
-        State::NoOpenMp => Err(no_openmp()),
-        State::Blocked(obstacle) => Err(Status::Inactive.because(obstacle)),
+        Activity::Active => Ok(()),
+        Activity::Blocked(obstacle) if obstacle.is_partial() => Ok(()),
+        Activity::Off => Err(ApiStatus::Disabled.because("OMPHIP_ADOPT=off is set; unset it")),
+        Activity::NoHip => Err(no_hip()),
+        Activity::NoOpenMp => Err(no_openmp()),
+        Activity::Blocked(obstacle) => Err(ApiStatus::Inactive.because(obstacle)),
     }
 }
 
 fn no_hip() -> Failure {
-    Status::NoRuntime.because("the process has not loaded HIP; link it with libamdhip64")
+    ApiStatus::NoRuntime.because("the process has not loaded HIP; link it with libamdhip64")
 }
 
 fn no_openmp() -> Failure {
-    Status::NoRuntime.because(
+    ApiStatus::NoRuntime.because(
         "the process has no OpenMP offload runtime; compile it with -fopenmp and a GPU target",
     )
 }

@@ -1,17 +1,19 @@
 //! What a pointer is, and freeing or adopting the memory behind it.
 
 use super::failure::{Failure, Result, null_argument};
-use super::types::{Kind, OMPHIP_FLAG_ADOPTED, OMPHIP_FLAG_FREEABLE, OMPHIP_NO_DEVICE};
-use super::types::{Owner, PointerInfo, Status};
-use super::{active_visit, devices, require_active};
-use crate::blocks::{Block, REGISTRY, Stage};
-use crate::hip::{self, MemoryType, Visit};
-use crate::ids::{Address, HipDevice, Place};
-use crate::loader::{Real, Search};
+use super::types::{ApiStatus, Owner, PointerInfo};
+use super::types::{MemoryKind, OMPHIP_FLAG_ADOPTED, OMPHIP_FLAG_FREEABLE, OMPHIP_NO_DEVICE};
+use super::{active_scope, devices, require_active};
+use crate::base::ids::{Address, HipDevice, Place};
+use crate::base::process::{self, Phase};
+use crate::blocks::{Block, Mark, REGISTRY, Stage};
+use crate::engine::status::{self, Activity};
+use crate::engine::{self, park};
+use crate::entry::{guard, routines};
+use crate::hip::{self, HipScope, MemoryType};
 use crate::openmp::{self, Routine};
-use crate::status::{self, Status as State};
-use crate::streams::{Refusal, visit};
-use crate::{park, process, rocr};
+use crate::rocr;
+use crate::streams::{Refusal, scope};
 use std::ffi::c_void;
 
 crate::hip_functions! {
@@ -21,15 +23,15 @@ crate::hip_functions! {
 /// The allocation that holds an address.
 enum Memory {
     OpenMp(Block),
-    Hip(Record),
+    Hip(HipRecord),
     Unknown,
 }
 
 /// What HIP has on record.
-struct Record {
+struct HipRecord {
     base: Address,
     size: usize,
-    kind: Kind,
+    kind: MemoryKind,
     device: HipDevice,
     origin: Origin,
 }
@@ -48,7 +50,7 @@ impl Memory {
         if address.is_null() {
             return Ok(Self::Unknown);
         }
-        if process::is_forked() {
+        if process::phase() == Phase::ForkedChild {
             require_active()?;
         }
         if let Some(block) = REGISTRY.find(address) {
@@ -59,35 +61,35 @@ impl Memory {
                 Self::Unknown
             });
         }
-        if let Some(record) = Record::at(address) {
+        if let Some(record) = HipRecord::at(address) {
             return Ok(Self::Hip(record));
         }
         match status::get() {
             // It may be OpenMP memory that the shim has not seen.
-            State::Off | State::Blocked(_) => require_active().map(|()| Self::Unknown),
-            State::Active | State::NoHip | State::NoOpenMp => Ok(Self::Unknown),
+            Activity::Off | Activity::Blocked(_) => require_active().map(|()| Self::Unknown),
+            Activity::Active | Activity::NoHip | Activity::NoOpenMp => Ok(Self::Unknown),
         }
     }
 }
 
-impl Record {
+impl HipRecord {
     fn at(address: Address) -> Option<Self> {
         const ROCR_ALLOCATED: u32 = 1;
         const ROCR_GRAPHICS: u32 = 3;
         const ROCR_IPC: u32 = 4;
-        let (_visit, version) = (try_visit()?, hip::version()?);
+        let (_scope, version) = (try_scope()?, hip::version()?);
         let attributes = hip::ffi::attributes(address)?;
         let (mut base, mut size) = (Address::NULL, 0);
-        // SAFETY: the results have places.
+        // SAFETY: `base` and `size` are live locals, so HIP may write them.
         let status = unsafe { hipMemGetAddressRange(&raw mut base, &raw mut size, address) };
         status.ok().ok()?;
         let kind = match version.memory_type(attributes.memory_type) {
             _ if size == usize::MAX => return None, // The arena, HIP's stand-in for no record.
             MemoryType::Unregistered => return None,
-            _ if attributes.is_managed != 0 => Kind::Managed,
-            MemoryType::Managed => Kind::Managed,
-            MemoryType::Host | MemoryType::Unified => Kind::Pinned,
-            MemoryType::Device | MemoryType::Array => Kind::Device,
+            _ if attributes.is_managed != 0 => MemoryKind::Managed,
+            MemoryType::Managed => MemoryKind::Managed,
+            MemoryType::Host | MemoryType::Unified => MemoryKind::Pinned,
+            MemoryType::Device | MemoryType::Array => MemoryKind::Device,
         };
         let rocr = rocr::ffi::pointer_info(address)
             .map(|(info, _)| info)
@@ -101,7 +103,7 @@ impl Record {
             }
             ROCR_GRAPHICS | ROCR_IPC => Origin::Borrowed,
             // A variable lies inside the segment that its code was loaded into.
-            ROCR_ALLOCATED if kind == Kind::Device && rocr.base != base => Origin::Borrowed,
+            ROCR_ALLOCATED if kind == MemoryKind::Device && rocr.base != base => Origin::Borrowed,
             _ => Origin::Allocated,
         };
         Some(Self {
@@ -118,7 +120,7 @@ const UNREGISTERED: PointerInfo = PointerInfo {
     base: std::ptr::null_mut(),
     size: 0,
     owner: Owner::None,
-    kind: Kind::Unregistered,
+    kind: MemoryKind::Unregistered,
     openmp_device: OMPHIP_NO_DEVICE,
     hip_device: OMPHIP_NO_DEVICE,
     flags: 0,
@@ -130,9 +132,9 @@ fn flag(bit: u32, is_set: bool) -> u32 {
 }
 
 /// `None` without HIP, or where it has no GPU.
-fn try_visit() -> Option<Visit> {
+fn try_scope() -> Option<HipScope> {
     hip::version().filter(|version| version.is_known())?;
-    visit().ok()
+    scope().ok()
 }
 
 pub fn query_pointer(pointer: *const c_void) -> Result<PointerInfo> {
@@ -140,13 +142,13 @@ pub fn query_pointer(pointer: *const c_void) -> Result<PointerInfo> {
     match Memory::at(Address::of(pointer))? {
         Memory::OpenMp(block) => {
             (info.base, info.size) = (block.base.as_ptr(), block.size);
-            (info.owner, info.kind) = (Owner::Openmp, Kind::Pinned);
+            (info.owner, info.kind) = (Owner::Openmp, MemoryKind::Pinned);
             info.flags = flag(OMPHIP_FLAG_ADOPTED, block.life.stage == Stage::Adopted)
                 | flag(OMPHIP_FLAG_FREEABLE, Routine::of(&block).is_some());
             if let Place::Gpu(gpu) = block.place {
-                let openmp = openmp::devices::number_of(block.runtime, block.place);
-                let hip = try_visit().and_then(|visit| hip::devices::find(&visit, gpu));
-                info.kind = Kind::Device;
+                let openmp = openmp::numbers::number_of(block.runtime, block.place);
+                let hip = try_scope().and_then(|scope| engine::devices::find(&scope, gpu));
+                info.kind = MemoryKind::Device;
                 info.openmp_device = openmp.map_or(OMPHIP_NO_DEVICE, |device| device.0);
                 info.hip_device = hip.map_or(OMPHIP_NO_DEVICE, |device| device.0);
             }
@@ -157,9 +159,9 @@ pub fn query_pointer(pointer: *const c_void) -> Result<PointerInfo> {
             if record.origin != Origin::Registered {
                 info.owner = Owner::Hip;
             }
-            if record.kind == Kind::Device {
+            if record.kind == MemoryKind::Device {
                 let openmp =
-                    active_visit().and_then(|visit| devices::to_openmp(&visit, record.device.0));
+                    active_scope().and_then(|scope| devices::to_openmp(&scope, record.device.0));
                 info.openmp_device = openmp.map_or(OMPHIP_NO_DEVICE, |device| device.0);
                 info.hip_device = record.device.0;
             }
@@ -170,7 +172,7 @@ pub fn query_pointer(pointer: *const c_void) -> Result<PointerInfo> {
 }
 
 fn unknown(address: Address) -> Failure {
-    Status::UnknownPointer.because(format_args!(
+    ApiStatus::UnknownPointer.because(format_args!(
         "{address} is in no live allocation of HIP or OpenMP; for a mapped array, pass the \
          device address"
     ))
@@ -180,7 +182,8 @@ fn unknown(address: Address) -> Failure {
 /// As for `omphip_free`.
 pub unsafe fn free(pointer: *mut c_void) -> Result<()> {
     let address = Address::of(pointer);
-    let refuse = |why: &str| Err(Status::NotFreeable.because(format_args!("{address} is {why}")));
+    let refuse =
+        |why: &str| Err(ApiStatus::NotFreeable.because(format_args!("{address} is {why}")));
     let require_start = |base: Address| match address.0 - base.0 {
         0 => Ok(()),
         offset => refuse(&format!(
@@ -195,7 +198,8 @@ pub unsafe fn free(pointer: *mut c_void) -> Result<()> {
             if Routine::of(&block).is_some() {
                 require_start(block.base)?;
             }
-            if openmp::free_as_program(&block) {
+            // SAFETY: the caller's promise.
+            if unsafe { free_in_openmp(&block) } {
                 return Ok(());
             }
             refuse(
@@ -220,22 +224,31 @@ pub unsafe fn free(pointer: *mut c_void) -> Result<()> {
 
 /// # Safety
 /// The allocation is not used again.
-unsafe fn free_in_hip(record: &Record) -> Result<()> {
-    // Not HIP's own directly: MPICH wraps these, to drop the IPC handles that it has cached.
-    static DEVICE: Real = Real::new(c"hipFree", Search::First);
-    static HOST: Real = Real::new(c"hipHostFree", Search::First);
-    let free = if record.kind == Kind::Pinned {
-        &HOST
-    } else {
-        &DEVICE
+unsafe fn free_in_hip(record: &HipRecord) -> Result<()> {
+    let _scope = scope()?;
+    // SAFETY: the caller's promise.
+    let (function, status) =
+        unsafe { hip::memory::free_as_program(record.base, record.kind == MemoryKind::Pinned) };
+    Ok(Refusal::check(function, status)?)
+}
+
+/// Frees a block as the program would. `false` if the program holds no such block.
+///
+/// # Safety
+/// The block is not used again.
+unsafe fn free_in_openmp(block: &Block) -> bool {
+    let pinned_on = openmp::numbers::PINNED
+        .get(&block.base)
+        .map(|device| *device);
+    let device = || pinned_on.or_else(|| openmp::numbers::number_of(block.runtime, block.place));
+    let Some((routine, device)) = Routine::of(block).and_then(|routine| Some((routine, device()?)))
+    else {
+        return false;
     };
-    let _visit = visit()?;
-    // SAFETY: this is the type of both, and the caller vouches for the allocation.
-    let status = unsafe {
-        let function = free.get::<unsafe extern "C" fn(Address) -> hip::Status>();
-        function.map_or(hip::Status::NOT_SUPPORTED, |function| function(record.base))
-    };
-    Ok(Refusal::check(free.name(), status)?)
+    let given = Some(device).filter(|_| routine != Routine::OpenAcc);
+    // SAFETY: the program holds the block through this routine, and the caller vouches for the rest.
+    routines::freeing(routine, block.base, given)
+        && unsafe { openmp::ffi::free(block.runtime, routine, block.base, device) }
 }
 
 pub fn adopt(pointer: *const c_void) -> Result<()> {
@@ -243,21 +256,21 @@ pub fn adopt(pointer: *const c_void) -> Result<()> {
     if address.is_null() {
         return Err(null_argument("pointer"));
     }
-    let visit = active_visit()?;
+    let scope = active_scope()?;
     let block = match Memory::at(address)? {
         Memory::OpenMp(block) => block,
         Memory::Hip(_) => return Ok(()),
         Memory::Unknown => return Err(unknown(address)),
     };
     if let Place::Gpu(gpu) = block.place {
-        hip::devices::find(&visit, gpu).ok_or_else(|| devices::hidden_from_hip(block))?;
+        engine::devices::find(&scope, gpu).ok_or_else(|| devices::hidden_from_hip(block))?;
     }
-    if crate::adopt::adopt(address) {
+    if engine::adopt::adopt(address) == Some(Mark::Adopted) {
         return Ok(());
     }
-    Err(Status::HipError.because(format_args!("HIP did not make a record of {block}")))
+    Err(ApiStatus::HipError.because(format_args!("HIP did not make a record of {block}")))
 }
 
 pub fn release_parked() -> Result<usize> {
-    Ok(park::release_all())
+    Ok(guard::own_work(park::release_all).unwrap_or(0))
 }

@@ -1,25 +1,21 @@
 //! The API's streams and events.
 
 use super::failure::{Result, null_argument};
-use super::types::{HipStream, Status};
-use super::{active_visit, devices, no_hip, no_openmp};
+use super::types::{ApiStatus, HipStream};
+use super::{active_scope, devices, no_hip, no_openmp};
+use crate::base::fork_local::{Table, table};
+use crate::base::ids::Address;
 use crate::hip::{self, Stream};
-use crate::ids::Address;
 use crate::streams::{self, events::Event};
-use std::collections::BTreeSet;
 use std::ffi::c_int;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The live streams from [`stream_create`].
-fn created() -> MutexGuard<'static, BTreeSet<Address>> {
-    static CREATED: Mutex<BTreeSet<Address>> = Mutex::new(BTreeSet::new());
-    CREATED.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static CREATED: Table<Address, ()> = table();
 
 pub fn stream_create(openmp_device: c_int) -> Result<*mut HipStream> {
-    let visit = active_visit()?;
-    let stream = streams::create(&visit, devices::to_hip(&visit, openmp_device)?)?;
-    created().insert(stream.0);
+    let scope = active_scope()?;
+    let stream = streams::create(&scope, devices::to_hip(&scope, openmp_device)?)?;
+    CREATED.insert(stream.0, ());
     Ok(stream.0.as_ptr().cast())
 }
 
@@ -28,8 +24,8 @@ pub fn stream_destroy(stream: *mut HipStream) -> Result<()> {
     if stream.is_null() {
         return Err(null_argument("stream"));
     }
-    if !created().remove(&stream) {
-        return Err(Status::InvalidArgument.because(format_args!(
+    if CREATED.remove(&stream).is_none() {
+        return Err(ApiStatus::InvalidArgument.because(format_args!(
             "`stream` {stream} is not from omphip_stream_create, or has been destroyed"
         )));
     }
@@ -43,14 +39,14 @@ pub fn stream_destroy(stream: *mut HipStream) -> Result<()> {
 /// As for `omphip_stream_fulfill_event`.
 pub unsafe fn stream_fulfill_event(stream: *mut HipStream, event: usize) -> Result<()> {
     if event == 0 {
-        return Err(Status::InvalidArgument.because("`event` is 0, not that of a detach clause"));
+        return Err(ApiStatus::InvalidArgument.because("`event` is 0, not that of a detach clause"));
     }
     hip::version().ok_or_else(no_hip)?;
     // SAFETY: the caller's promise.
     let event = unsafe { Event::new(Address(event)) }.ok_or_else(no_openmp)?;
-    let (_visit, stream) = (streams::visit()?, Stream(Address::of(stream)));
+    let (_scope, stream) = (streams::scope()?, Stream(Address::of(stream)));
     if stream.is_capturing() {
-        return Err(Status::InvalidArgument.because(
+        return Err(ApiStatus::InvalidArgument.because(
             "`stream` is being captured, and an event cannot be fulfilled on each replay; \
              make this call after hipGraphLaunch",
         ));

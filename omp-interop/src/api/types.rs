@@ -7,7 +7,7 @@ use std::ffi::{c_int, c_void};
 /// Later releases may add values.
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum ApiStatus {
     /// The call did what was asked.
     Success = 0,
     /// An argument is null, or is not the kind of thing that the call takes.
@@ -47,7 +47,7 @@ pub enum Owner {
 /// Where some memory lives.
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum MemoryKind {
     /// Neither runtime knows the address.
     Unregistered = 0,
     /// A GPU's memory.
@@ -78,7 +78,7 @@ pub struct PointerInfo {
     /// The runtime that allocated it.
     pub owner: Owner,
     /// Where it lives.
-    pub kind: Kind,
+    pub kind: MemoryKind,
     /// OpenMP's number for the GPU that holds device memory, else `OMPHIP_NO_DEVICE`.
     pub openmp_device: c_int,
     /// HIP's number for the GPU that holds device memory, else `OMPHIP_NO_DEVICE`.

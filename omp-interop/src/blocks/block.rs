@@ -2,9 +2,12 @@
 
 use super::life::{Life, Stage};
 use super::pages::PAGE;
-use crate::ids::{Address, Place, Runtime};
+use crate::base::ids::{Address, Place, Runtime};
 use std::fmt;
 use std::ops::Range;
+
+/// ROCr takes VRAM from the driver in multiples of this.
+pub const VRAM_PIECE: usize = 2 << 20;
 
 /// Where in ROCr a block came from, by handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +24,8 @@ pub enum Mark {
     Unadopted,
     /// HIP has a record of it.
     Adopted,
+    /// OpenMP has freed it, so the call must not succeed through HIP's record.
+    Parked,
     /// Nothing: it is refused or released.
     Ignored,
 }
@@ -41,10 +46,17 @@ impl Block {
         matches!(self.source, Source::Executable(_))
     }
 
+    /// Whether ROCr gave the block a piece of VRAM of its own, which goes back to the driver as
+    /// soon as the block is freed. Smaller blocks share their pieces.
+    pub fn is_large(&self) -> bool {
+        self.size > VRAM_PIECE && self.place != Place::Host && !self.is_global()
+    }
+
     pub fn mark(&self) -> Mark {
         match self.life.stage {
             Stage::Seen | Stage::Adopting | Stage::Orphaned => Mark::Unadopted,
-            Stage::Adopted | Stage::Parked => Mark::Adopted,
+            Stage::Adopted => Mark::Adopted,
+            Stage::Parked => Mark::Parked,
             Stage::Refused | Stage::Released => Mark::Ignored,
         }
     }

@@ -4,7 +4,7 @@ use super::block::{Block, Mark};
 use super::pages::{PAGE, PageSet, Spare};
 use super::records::Records;
 use super::sync::AtomicU64;
-use crate::ids::Address;
+use crate::base::ids::Address;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -12,8 +12,9 @@ const VARIABLE_BITS: u32 = 8;
 
 /// All zeros when empty.
 pub struct Tables<const ROOT: usize> {
-    /// The pages that hold any block with this mark.
+    /// The pages of the blocks that are unadopted or parked, which every call must look at.
     unadopted: PageSet<ROOT>,
+    /// The pages of the adopted blocks, which a blocking call must wait for.
     adopted: PageSet<ROOT>,
     /// Addresses in adopted variables that calls have named, each in its one possible place.
     /// Their pages seldom leave `unadopted`, since few programs give HIP every variable.
@@ -37,31 +38,45 @@ impl<const ROOT: usize> Tables<ROOT> {
     }
 
     fn pages_marked(&self, mark: Mark) -> Option<&PageSet<ROOT>> {
-        match mark {
-            Mark::Unadopted => Some(&self.unadopted),
-            Mark::Adopted => Some(&self.adopted),
-            Mark::Ignored => None,
-        }
+        Some(match set_of(mark)? {
+            Set::Unadopted => &self.unadopted,
+            Set::Adopted => &self.adopted,
+        })
     }
 }
 
-/// The readers' side: [`UNUSED`], [`BEHIND`], or the address of the tables.
+#[derive(PartialEq, Eq)]
+pub(super) enum Set {
+    Unadopted,
+    Adopted,
+}
+
+/// The set of pages in which the index shows a block with this mark.
+pub(super) fn set_of(mark: Mark) -> Option<Set> {
+    match mark {
+        Mark::Unadopted | Mark::Parked => Some(Set::Unadopted),
+        Mark::Adopted => Some(Set::Adopted),
+        Mark::Ignored => None,
+    }
+}
+
+/// The readers' side: [`UNUSED`], [`STALE`], or the address of the tables.
 #[derive(Default)]
 pub struct Index<const ROOT: usize>(AtomicU64, PhantomData<&'static Tables<ROOT>>);
 
 /// This process has never had a block.
 const UNUSED: u64 = 0;
 /// There are young blocks, which the tables do not show.
-const BEHIND: u64 = 1;
+const STALE: u64 = 1;
 
 impl<const ROOT: usize> Index<ROOT> {
     /// The hot look-up, which is wait-free: whether a call on `address` has nothing to adopt,
     /// nor, if it `waits` on OpenMP's memory, any of that. It also says no where only the
     /// registry can tell: on the rest of such a block's pages, and while there are young blocks.
     #[inline(always)]
-    pub fn is_settled(&self, address: Address, waits: bool) -> bool {
+    pub fn needs_no_work(&self, address: Address, waits: bool) -> bool {
         let word = self.0.load(Acquire);
-        if word <= BEHIND {
+        if word <= STALE {
             return word == UNUSED;
         }
         // SAFETY: `publish` made the word from a reference of this type, with a release.
@@ -81,7 +96,7 @@ impl<const ROOT: usize> Index<ROOT> {
     pub(super) fn publish(&self, editor: &Editor<ROOT>, has_young: bool) {
         let word = match editor.tables {
             Some(tables) if !has_young => std::ptr::from_ref(tables).expose_provenance() as u64,
-            _ => BEHIND,
+            _ => STALE,
         };
         self.0.store(word, Release);
     }
@@ -132,7 +147,7 @@ impl<const ROOT: usize> Editor<ROOT> {
             if block.is_global() {
                 let is_shared = |page: usize| {
                     let mut blocks = records.touching(page * PAGE..(page + 1) * PAGE);
-                    usize::from(blocks.any(|other| other.mark() == mark))
+                    usize::from(blocks.any(|other| set_of(other.mark()) == set_of(mark)))
                 };
                 pages = pages.start + is_shared(pages.start)..pages.end - is_shared(pages.end - 1);
                 if mark == Mark::Adopted {

@@ -32,6 +32,8 @@ pub enum Event {
     OmpFree,
     /// OpenMP asks for a block of this size again.
     Reuse,
+    /// A parked block's memory goes back to ROCr now, ahead of HIP's record.
+    Evict,
     /// The shim is about to call `hipFree`.
     Release,
     /// HIP frees the memory that it was handed. This can come long after the record went.
@@ -46,12 +48,15 @@ pub struct Life {
     /// HIP objects that will each free the memory once. A reset can leave one behind, kept
     /// alive by a graph or a texture, beside the object of a later adoption.
     holds: u16,
+    /// The memory has gone back to ROCr already, and only the addresses are still taken.
+    pub is_evicted: bool,
 }
 
 impl Life {
     pub const NEW: Self = Self {
         stage: Stage::Seen,
         holds: 0,
+        is_evicted: false,
     };
 
     /// The state after `event`, or `None` where the event cannot happen.
@@ -63,7 +68,9 @@ impl Life {
             _ => self.holds,
         };
         let stage = match (self.stage, event) {
+            (_, Reuse | Evict) if self.is_evicted => return None,
             (Seen, Claim) => Adopting,
+            (Parked, Evict) => Parked,
             (stage @ (Adopting | Orphaned), HandOver) => stage,
             (Adopting, Recorded) | (Parked, Reuse) => Adopted,
             (Adopting, Failed) => Refused,
@@ -80,7 +87,12 @@ impl Life {
             Parked if holds == 0 => Released,
             stage => stage,
         };
-        Some(Self { stage, holds })
+        let is_evicted = self.is_evicted || event == Evict;
+        Some(Self {
+            stage,
+            holds,
+            is_evicted,
+        })
     }
 
     /// Whether both owners have let go, so that the memory must go back to ROCr.

@@ -2,8 +2,10 @@
 
 mod block;
 pub mod index;
+#[forbid(unsafe_code)]
 pub mod life;
 pub mod pages;
+#[forbid(unsafe_code)]
 mod parked;
 mod records;
 pub mod registry;
@@ -12,7 +14,7 @@ pub mod tree;
 
 /// The model checker swaps these for its own.
 mod sync {
-    use crate::diag::KeepErrno;
+    use crate::base::system::KeepErrno;
     use std::sync::PoisonError;
     pub use std::sync::atomic::{AtomicU32, AtomicU64};
     pub use std::sync::{Condvar, Mutex, MutexGuard};
@@ -29,13 +31,15 @@ mod sync {
     }
 }
 
-pub use block::{Block, Mark, Source};
+pub use block::{Block, Mark, Source, VRAM_PIECE};
 pub use life::{Event, Life, Stage};
+pub use parked::Usage;
+pub use registry::Outcome;
 
+use crate::base::process::FirstTime;
 use index::{Index, Tables};
 use pages::ROOT_SLOTS;
 use registry::{Registry, State};
-use std::sync::Once;
 use sync::{AtomicU64, Condvar, Mutex};
 
 // SAFETY: it is an atomic integer, and zero is its first value.
@@ -51,8 +55,8 @@ pub static REGISTRY: Registry<ROOT_SLOTS> = Registry::new(
 /// Called before the first block. The tables take 16 MiB of addresses, of which a few pages are
 /// ever touched. As a static they would count against every shell's limits.
 pub fn start() {
-    static STARTED: Once = Once::new();
-    STARTED.call_once(|| {
+    static STARTING: FirstTime = FirstTime::new();
+    if STARTING.take() {
         let size = size_of::<Tables<ROOT_SLOTS>>();
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
@@ -64,5 +68,5 @@ pub fn start() {
                 REGISTRY.start(&*memory.cast());
             }
         }
-    });
+    }
 }

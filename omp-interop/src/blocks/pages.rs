@@ -14,7 +14,7 @@
 
 use super::run::{REGION, Run};
 use super::sync::{AtomicU32, AtomicU64};
-use crate::ids::Address;
+use crate::base::ids::Address;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice::IterMut;
@@ -71,16 +71,29 @@ impl Form {
 
 /// Room for bitmaps, untouched until it is used. It comes in large pieces: strewn among HIP's
 /// records, each bitmap would cost its reader a walk of cold page tables.
-pub struct Spare(Option<IterMut<'static, MaybeUninit<Bitmap>>>);
+pub struct Spare {
+    room: Option<IterMut<'static, MaybeUninit<Bitmap>>>,
+    /// The address of each piece of memory that the set has leaked. A leak detector in the program
+    /// does not look into the root, and would report them.
+    leaked: Vec<usize>,
+}
 
 impl Spare {
-    pub const NONE: Self = Self(None);
+    pub const NONE: Self = Self {
+        room: None,
+        leaked: Vec::new(),
+    };
+
+    fn leak<T: ?Sized>(&mut self, memory: Box<T>) -> &'static mut T {
+        self.leaked.push((&raw const *memory).addr());
+        Box::leak(memory)
+    }
 
     fn take(&mut self) -> &'static mut MaybeUninit<Bitmap> {
         loop {
-            match self.0.as_mut().and_then(Iterator::next) {
+            match self.room.as_mut().and_then(Iterator::next) {
                 Some(room) => return room,
-                None => self.0 = Some(Box::leak(Box::new_uninit_slice(64)).iter_mut()),
+                None => self.room = Some(self.leak(Box::new_uninit_slice(64)).iter_mut()),
             }
         }
     }
@@ -179,9 +192,9 @@ fn try_set(slot: &AtomicU64, pages: Range<usize>, member: bool) -> Option<()> {
 #[cold]
 fn grow(slot: &AtomicU64, spare: &mut Spare) {
     let form = match Form::load(slot) {
-        Form::Run(run) => Form::Runs(Box::leak(Box::new(std::array::from_fn(|_| {
-            AtomicU32::new(run.0)
-        })))),
+        Form::Run(run) => {
+            Form::Runs(spare.leak(Box::new(std::array::from_fn(|_| AtomicU32::new(run.0)))))
+        }
         Form::Runs(runs) => {
             let runs = runs.each_ref().map(|run| Run(run.load(Relaxed)));
             let word =

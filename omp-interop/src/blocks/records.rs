@@ -8,7 +8,7 @@
 use super::block::{Block, Source};
 use super::life::Life;
 use super::tree::Tree;
-use crate::ids::{Address, Place, Runtime};
+use crate::base::ids::{Address, Place, Runtime};
 use std::ops::Range;
 
 const MOST_YOUNG: usize = 8;
@@ -19,10 +19,10 @@ pub struct Record {
     handle: u64,
     is_global: bool,
     place: Place,
-    runtime: Runtime,
+    pub runtime: Runtime,
     pub life: Life,
     /// The routine through which the program holds the block; zero for none.
-    pub loan: u8,
+    pub allocated_by: u8,
     /// Orders the parked blocks of one size.
     pub parked_at: u32,
 }
@@ -37,7 +37,7 @@ impl Record {
             place: block.place,
             runtime: block.runtime,
             life: block.life,
-            loan: 0,
+            allocated_by: 0,
             parked_at: 0,
         }
     }

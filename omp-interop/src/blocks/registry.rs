@@ -1,19 +1,33 @@
 //! Every block that OpenMP owns, behind one lock.
 //!
 //! The lock is never held across a call into a runtime or the loader. Questions about an address
-//! do not take it while the index is unused: before ROCr starts nothing watches for `fork`, and a
-//! child could inherit it held.
+//! do not take it while the index is unused, which it also is in a child of `fork` that may have
+//! inherited the lock held.
 
 use super::block::{Block, Mark, Source};
-use super::index::{Editor, Index, Tables};
+use super::index::{Editor, Index, Tables, set_of};
 use super::life::{Event, Stage};
 use super::pages::PageSet;
-use super::parked::Parked;
+use super::parked::{Parked, Usage};
 use super::records::Records;
 use super::sync::{AtomicU64, Condvar, Mutex, MutexGuard, lock};
-use crate::ids::{Address, Place};
+use crate::base::ids::{Address, Place, Runtime};
+use std::ops::{Deref, Range};
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// A block as an event has left it. Only the registry makes one, and it cannot be copied, so it
+/// is the proof that a block's life is over and that nobody else will give the memory back.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Outcome(Block);
+
+impl Deref for Outcome {
+    type Target = Block;
+
+    fn deref(&self) -> &Block {
+        &self.0
+    }
+}
 
 /// What the lock guards.
 pub struct State<const ROOT: usize> {
@@ -66,8 +80,11 @@ impl<const ROOT: usize> Registry<ROOT> {
 
     /// Records a new block, unless it is empty, out of the index's reach, or a second name for
     /// a variable.
+    ///
+    /// # Safety
+    /// ROCr has given an OpenMP runtime this memory, or no [`Outcome`] of it is given back to ROCr.
     #[inline(always)]
-    pub fn add(&self, block: Block) -> bool {
+    pub unsafe fn add(&self, block: Block) -> bool {
         let end = block.base.0.saturating_add(block.size);
         if block.size == 0 || block.base.is_null() || end > PageSet::<ROOT>::END {
             return false;
@@ -111,18 +128,18 @@ impl<const ROOT: usize> Registry<ROOT> {
         Some(block.mark())
     }
 
-    /// Keeps a number with the block at `base`, if there is one.
+    /// Notes the routine through which the program holds the block at `base`, if there is one.
     #[inline]
-    pub fn set_loan(&self, base: Address, loan: u8) {
+    pub fn set_allocated_by(&self, base: Address, routine: u8) {
         if self.index.is_in_use()
             && let Some(record) = lock(&self.state).records.at(base)
         {
-            record.loan = loan;
+            record.allocated_by = routine;
         }
     }
 
-    pub fn loan(&self, base: Address) -> Option<u8> {
-        Some(lock(&self.state).records.at(base)?.loan)
+    pub fn allocated_by(&self, base: Address) -> Option<u8> {
+        Some(lock(&self.state).records.at(base)?.allocated_by)
     }
 
     /// The block that holds `address`.
@@ -139,7 +156,9 @@ impl<const ROOT: usize> Registry<ROOT> {
             self.age(&mut state);
             let block = state.records.holding(address)?;
             if !matches!(block.life.stage, Stage::Adopting | Stage::Orphaned) {
-                return self.advance(&mut state, block.base, Event::Claim);
+                return self
+                    .advance(&mut state, block.base, Event::Claim)
+                    .map(|claimed| *claimed);
             }
             state.waiters += 1;
             let woken = self.adoption_ended.wait(state);
@@ -150,20 +169,34 @@ impl<const ROOT: usize> Registry<ROOT> {
 
     /// Applies `event` to the block that starts at `base`, and gives the block as it is then.
     /// A block whose life is over is forgotten, and the caller gives its memory back.
-    pub fn apply(&self, base: Address, event: Event) -> Option<Block> {
+    pub fn apply(&self, base: Address, event: Event) -> Option<Outcome> {
         self.advance(&mut self.lock(), base, event)
     }
 
     /// Takes the block of this size that was parked last, so that freeing and allocating again
     /// gives the same address.
-    pub fn reuse(&self, source: Source, size: usize) -> Option<Block> {
+    pub fn reuse(
+        &self,
+        place: Place,
+        source: Source,
+        size: usize,
+        runtime: Runtime,
+    ) -> Option<Block> {
         let mut state = lock(&self.state);
-        let base = state.parked.latest(source, size)?;
+        let base = state.parked.latest(place, source, size)?;
+        let record = state.records.at(base)?;
+        (record.runtime, record.allocated_by) = (runtime, 0);
         self.advance(&mut state, base, Event::Reuse)
+            .map(|reused| *reused)
     }
 
-    pub fn parked_bytes(&self, place: Place) -> usize {
-        lock(&self.state).parked.bytes(place)
+    pub fn parked_usage(&self, place: Place) -> Usage {
+        lock(&self.state).parked.usage(place)
+    }
+
+    /// The places that have parked blocks.
+    pub fn parked_places(&self) -> Vec<Place> {
+        lock(&self.state).parked.places().collect()
     }
 
     #[inline]
@@ -171,10 +204,18 @@ impl<const ROOT: usize> Registry<ROOT> {
         self.parked.load(Relaxed) != 0
     }
 
-    pub fn parked(&self) -> Vec<Block> {
+    pub fn parked(&self, place: Place) -> Vec<Block> {
         let state = lock(&self.state);
-        let blocks = state.parked.bases().map(|base| state.records.holding(base));
+        let blocks = state
+            .parked
+            .bases(place)
+            .map(|base| state.records.holding(base));
         blocks.flatten().collect()
+    }
+
+    /// The blocks that have any of these bytes.
+    pub fn touching(&self, bytes: Range<usize>) -> Vec<Block> {
+        self.lock().records.touching(bytes).collect()
     }
 
     /// Looks at every block, so it is for rare events.
@@ -208,26 +249,27 @@ impl<const ROOT: usize> Registry<ROOT> {
     }
 
     /// The one place where a life changes, with all that follows from it.
-    fn advance(&self, state: &mut State<ROOT>, base: Address, event: Event) -> Option<Block> {
+    fn advance(&self, state: &mut State<ROOT>, base: Address, event: Event) -> Option<Outcome> {
         let record = state.records.at(base)?;
         let old = record.block(base);
         record.life = old.life.after(event)?;
         let new = record.block(base);
 
-        let is_parked = new.life.stage == Stage::Parked;
-        if is_parked != (old.life.stage == Stage::Parked) {
-            if is_parked {
-                record.parked_at = state.parked.insert(&new);
-            } else {
-                state.parked.remove(&new, record.parked_at);
+        let parking =
+            |block: &Block| (block.life.stage == Stage::Parked).then_some(block.life.is_evicted);
+        if parking(&old) != parking(&new) {
+            if parking(&old).is_some() {
+                state.parked.remove(&old, record.parked_at);
             }
-            self.parked
-                .store(state.parked.bases().len() as u64, Relaxed);
+            if parking(&new).is_some() {
+                record.parked_at = state.parked.insert(&new);
+            }
+            self.parked.store(state.parked.count() as u64, Relaxed);
         }
         if new.life.is_over() {
             state.records.remove(base);
         }
-        if old.mark() != new.mark() {
+        if set_of(old.mark()) != set_of(new.mark()) {
             // In this order, a reader finds the block in one set or both while it is adopted.
             state.editor.enter(&new);
             state.editor.withdraw(&old, &state.records);
@@ -236,6 +278,6 @@ impl<const ROOT: usize> Registry<ROOT> {
         if state.waiters > 0 && matches!(event, Event::Recorded | Event::Failed) {
             self.adoption_ended.notify_all();
         }
-        Some(new)
+        Some(Outcome(new))
     }
 }

@@ -3,7 +3,7 @@
 //! It is a trie of hexadecimal digits, in which an entry sits as high as its neighbours allow.
 //! Beside ROCr's microsecond, a `BTreeMap` compares too much and a hash table misses the cache.
 
-use crate::ids::Address;
+use crate::base::ids::Address;
 use slab::Slab;
 use std::collections::BTreeMap;
 

@@ -1,50 +1,86 @@
-//! The functions of HIP that more than one module calls.
+//! Safe forms of HIP's calls about devices, pointers and the thread's last error.
 
+use super::Status;
 use super::params::PointerAttributes;
-use super::{Status, Stream};
-use crate::ids::{Address, HipDevice};
-use std::ffi::{c_char, c_int, c_uint};
+use crate::base::ids::{Address, HipDevice, PciSlot};
+use crate::loader::{HIP, LazySymbol, Search};
+use std::ffi::{CStr, c_char, c_int, c_uint};
 
 crate::hip_functions! {
-    pub fn hipDeviceGetPCIBusId(text: *mut c_char, length: c_int, device: HipDevice);
-    pub fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
-    pub fn hipEventDestroy(event: Address);
-    pub fn hipEventQuery(event: Address);
-    pub fn hipEventRecord(event: Address, stream: Stream);
-    pub fn hipEventSynchronize(event: Address);
-    pub fn hipExtMallocWithFlags(out: *mut Address, size: usize, flags: c_uint);
-    pub fn hipFree(address: Address);
-    pub fn hipGetDevice(out: *mut HipDevice);
-    pub fn hipGetDeviceCount(out: *mut c_int);
-    pub fn hipGetLastError();
-    pub fn hipHostMalloc(out: *mut Address, size: usize, flags: c_uint);
-    pub fn hipPeekAtLastError();
+    fn hipDeviceCanAccessPeer(out: *mut c_int, device: HipDevice, peer: HipDevice);
+    fn hipDeviceGetPCIBusId(text: *mut c_char, length: c_int, device: HipDevice);
+    fn hipDevicePrimaryCtxRetain(out: *mut Address, device: HipDevice);
+    pub(super) fn hipExtMallocWithFlags(out: *mut Address, size: usize, flags: c_uint);
+    fn hipGetDevice(out: *mut HipDevice);
+    fn hipGetDeviceCount(out: *mut c_int);
+    fn hipGetLastError();
+    fn hipPeekAtLastError();
     fn hipPointerGetAttributes(out: *mut PointerAttributes, address: Address);
-    pub fn hipSetDevice(device: HipDevice);
-    pub fn hipStreamGetDevice(stream: Stream, out: *mut HipDevice);
-    pub fn hipStreamIsCapturing(stream: Stream, out: *mut c_int);
-    pub fn hipStreamSynchronize(stream: Stream);
-    pub fn hipThreadExchangeStreamCaptureMode(mode: *mut c_int);
+    pub(super) fn hipSetDevice(device: HipDevice);
 }
 
 pub fn current_device() -> Result<HipDevice, Status> {
     let mut device = HipDevice(0);
-    // SAFETY: the result has a place.
+    // SAFETY: `device` is a live local, so HIP may write it.
     unsafe { hipGetDevice(&raw mut device) }.ok()?;
     Ok(device)
 }
 
 pub fn device_count() -> c_int {
     let mut count = 0;
-    // SAFETY: the result has a place.
+    // SAFETY: `count` is a live local, so HIP may write it.
     unsafe { hipGetDeviceCount(&raw mut count) };
     count
+}
+
+pub fn pci_slot(device: HipDevice) -> Option<PciSlot> {
+    let mut text = [0_u8; 32];
+    // SAFETY: the buffer is longer than the length given.
+    unsafe { hipDeviceGetPCIBusId(text.as_mut_ptr().cast(), 31, device) }
+        .ok()
+        .ok()?;
+    let text = CStr::from_bytes_until_nul(&text).ok()?.to_str().ok()?;
+    let mut numbers = text
+        .split([':', '.'])
+        .map(|part| u32::from_str_radix(part, 16).ok());
+    Some(PciSlot {
+        domain: numbers.next()??,
+        bus: numbers.next()??,
+        device: numbers.next()??,
+    })
+}
+
+/// The `hipCtx_t` of a device. HIP's contexts are its devices, and are not counted.
+pub fn context_of(device: HipDevice) -> Result<Address, Status> {
+    let mut context = Address::NULL;
+    // SAFETY: `context` is a live local, so HIP may write it.
+    unsafe { hipDevicePrimaryCtxRetain(&raw mut context, device) }.ok()?;
+    Ok(context)
+}
+
+pub fn can_access_peer(device: HipDevice, peer: HipDevice) -> bool {
+    let mut answer = 0;
+    // SAFETY: `answer` is a live local, so HIP may write it.
+    unsafe { hipDeviceCanAccessPeer(&raw mut answer, device, peer) };
+    answer != 0
+}
+
+/// Such as `hipErrorInvalidValue`.
+pub fn error_name(status: Status) -> Option<String> {
+    static NAME: LazySymbol = LazySymbol::new(c"hipGetErrorName", Search::In(HIP));
+    // SAFETY: this is the function's type, and it gives a static string for any number.
+    let name = unsafe {
+        CStr::from_ptr(NAME.get::<extern "C" fn(Status) -> *const c_char>()?(
+            status,
+        ))
+    };
+    Some(name.to_string_lossy().into_owned())
 }
 
 /// `None` where HIP refuses the address, which also sets the last error.
 pub fn attributes(address: Address) -> Option<PointerAttributes> {
     let mut attributes = PointerAttributes::default();
-    // SAFETY: the result has a place.
+    // SAFETY: `attributes` is a live local, so HIP may write it.
     let status = unsafe { hipPointerGetAttributes(&raw mut attributes, address) };
     (status == Status::SUCCESS).then_some(attributes)
 }
@@ -62,7 +98,7 @@ pub fn clear_last_error() {
 /// Makes a call that returns `status` and does nothing else, so that the thread's last error is
 /// what a real call with that result leaves. Only some results can be had in this way; the
 /// others are only returned.
-pub fn conclude(status: Status) -> Status {
+pub fn set_last_error(status: Status) -> Status {
     let mut nothing = Address::NULL;
     // SAFETY: HIP refuses these arguments before it acts on them.
     unsafe {
@@ -76,8 +112,8 @@ pub fn conclude(status: Status) -> Status {
     }
 }
 
-/// Whether [`conclude`] can give this result.
-pub fn can_conclude(status: Status) -> bool {
+/// Whether [`set_last_error`] can give this result.
+pub fn can_set_last_error(status: Status) -> bool {
     matches!(
         status,
         Status::SUCCESS | Status::INVALID_VALUE | Status::OUT_OF_MEMORY | Status::INVALID_DEVICE

@@ -1,8 +1,8 @@
 //! HIP's parameter structures, and the pointers inside them.
 
-use super::{Kind, MemoryType, Version};
-use crate::call::{Operand, any, device, from, rows, to};
-use crate::ids::{Address, HipDevice};
+use super::operand::{Operand, any, device, from, rows, to};
+use super::{CopyKind, MemoryType, Version};
+use crate::base::ids::{Address, HipDevice};
 use std::ffi::{c_int, c_uint};
 
 /// A structure that names memory.
@@ -72,13 +72,18 @@ impl Default for PointerAttributes {
 }
 
 /// `hipExtent`, or `hipPos`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Triple {
     pub x: usize,
     pub y: usize,
     pub z: usize,
 }
+
+/// `dim3`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Dim3(pub [u32; 3]);
 
 /// `hipPitchedPtr`.
 #[derive(Clone, Copy)]
@@ -133,7 +138,7 @@ pub struct Copy3D {
     pub source: End3D,
     pub target: End3D,
     pub size: Triple,
-    pub kind: Kind,
+    pub kind: CopyKind,
 }
 
 impl Params for Copy3D {
@@ -382,6 +387,7 @@ impl Params for ValueOp {
 pub struct ValueOps {
     context: Address,
     count: c_uint,
+    /// The fields are private, so the only such structures are those that the program passes.
     first: *const ValueOp,
 }
 

@@ -1,8 +1,7 @@
 //! What differs between HIP's versions.
 
-use crate::loader::{self, HIP, Module};
+use crate::loader::{self, Cached, HIP, Module};
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version {
@@ -34,6 +33,12 @@ impl Version {
     /// Waiting for a stream or in `hipFree` can wait for ROCr's handler thread, which takes the
     /// loader's lock when it first enters HIP: under `dlopen`, for ever. Events are not affected.
     pub fn waits_need_the_loader(self) -> bool {
+        self.major == 6
+    }
+
+    /// HIP 6.3 and 6.4 delete a thread's record twice when a thread other than the first calls
+    /// `exit`, if that thread has ever called HIP.
+    pub fn exit_crashes_on_threads_that_called_it(self) -> bool {
         self.major == 6
     }
 
@@ -92,22 +97,40 @@ impl Version {
     }
 }
 
-/// The version of the loaded HIP, if there is one.
+const BEFORE_5_5: usize = 1;
+const TWO_COPIES: usize = 2;
+const FLAG_BITS: u32 = 2;
+
+/// The first HIP's major version and the flags above, or zero without a HIP.
+#[inline]
+fn summary() -> usize {
+    static KNOWN: Cached = Cached::new();
+    let read = || {
+        loader::with_modules(|modules| {
+            let mut copies = modules.iter().filter(|module| module.is_named(HIP));
+            Some(copies.next().map_or(0, |first| {
+                let Version { major, before_5_5 } = Version::of(&first);
+                ((major as usize) << FLAG_BITS)
+                    | (usize::from(before_5_5) * BEFORE_5_5)
+                    | (usize::from(copies.next().is_some()) * TWO_COPIES)
+            }))
+        })
+    };
+    KNOWN
+        .get_or_fill(|| read().filter(|&summary| summary != 0))
+        .unwrap_or(0)
+}
+
+/// The version of the first HIP that is loaded, if there is one.
 #[inline]
 pub fn version() -> Option<Version> {
-    static KNOWN: AtomicU32 = AtomicU32::new(0);
-    #[cold]
-    fn read() -> Option<u32> {
-        let found = loader::find_map(|module| module.is_named(HIP).then(|| Version::of(module)))?;
-        let word = found.major << 1 | u32::from(found.before_5_5);
-        KNOWN.store(word, Relaxed);
-        Some(word)
-    }
-    let word = Some(KNOWN.load(Relaxed))
-        .filter(|&word| word != 0)
-        .or_else(read)?;
-    Some(Version {
-        major: word >> 1,
-        before_5_5: word & 1 != 0,
+    let summary = summary();
+    (summary != 0).then_some(Version {
+        major: (summary >> FLAG_BITS) as u32,
+        before_5_5: summary & BEFORE_5_5 != 0,
     })
+}
+
+pub fn has_two_copies() -> bool {
+    summary() & TWO_COPIES != 0
 }

@@ -1,145 +1,201 @@
-//! A loaded module's dynamic symbols, read from its ELF tables in memory.
+//! A loaded module's dynamic tables, read in memory: its symbols, versions and relocations.
 
-use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+use libc::Elf64_Sym;
 use std::ffi::{CStr, c_char};
+use std::marker::PhantomData;
 use std::ops::Range;
+use std::ptr::null;
 
+const DT_PLTRELSZ: u64 = 2;
 const DT_HASH: u64 = 4;
 const DT_STRTAB: u64 = 5;
 const DT_SYMTAB: u64 = 6;
+const DT_RELA: u64 = 7;
+const DT_RELASZ: u64 = 8;
 const DT_SONAME: u64 = 14;
+const DT_JMPREL: u64 = 23;
 const DT_GNU_HASH: u64 = 0x6fff_fef5;
 const DT_VERSYM: u64 = 0x6fff_fff0;
+const DT_RELACOUNT: u64 = 0x6fff_fff9;
 const DT_VERDEF: u64 = 0x6fff_fffc;
+const DT_VERNEED: u64 = 0x6fff_fffe;
 const STT_GNU_IFUNC: u8 = 10;
+const SHN_UNDEF: u16 = 0;
 
 /// The version index of a symbol that has no version.
 const UNVERSIONED: u16 = 1;
 /// Set in the version index of `name@version`, as opposed to the default `name@@version`.
 pub const HIDDEN: u16 = 0x8000;
 
+/// `Elf64_Dyn`.
 #[repr(C)]
-struct Verdef {
-    version: u16,
+pub struct DynamicEntry {
+    tag: u64,
+    value: usize,
+}
+
+/// `Elf64_Rela`, with the two halves of `r_info` apart.
+#[repr(C)]
+pub struct Relocation {
+    pub offset: usize,
+    pub kind: u32,
+    symbol: u32,
+    pub addend: isize,
+}
+
+/// The start of a GNU hash table. A Bloom filter, the buckets and the chains follow.
+#[repr(C)]
+struct GnuHash {
+    bucket_count: u32,
+    first_symbol: u32,
+    filter_words: u32,
+    filter_shift: u32,
+}
+
+/// The start of a System V hash table.
+#[repr(C)]
+struct SysvHash {
+    bucket_count: u32,
+    symbol_count: u32,
+}
+
+/// `Elf64_Verdef`. Like the two structures below, it links to others by offsets from itself.
+#[repr(C)]
+struct DefinedVersion {
+    revision: u16,
     flags: u16,
     index: u16,
-    count: u16,
+    name_count: u16,
     hash: u32,
-    aux: u32,
-    next: u32,
+    to_name: u32,
+    to_next: u32,
 }
 
-/// One loaded module. It exists only while the loader holds the list of modules still.
-pub struct Module<'a> {
-    pub path: &'a CStr,
+/// `Elf64_Verneed`.
+#[repr(C)]
+struct NeededLibrary {
+    revision: u16,
+    version_count: u16,
+    file: u32,
+    to_versions: u32,
+    to_next: u32,
+}
+
+/// `Elf64_Vernaux`.
+#[repr(C)]
+struct NeededVersion {
+    hash: u32,
+    flags: u16,
+    index: u16,
+    name: u32,
+    to_next: u32,
+}
+
+/// A table that the module lacks is null.
+#[derive(Clone, Copy)]
+pub struct Tables<'a> {
     base: usize,
-    headers: &'a [Elf64_Phdr],
     strings: *const c_char,
     symbols: *const Elf64_Sym,
-    gnu_hash: *const u32,
-    hash: *const u32,
-    versions: *mut u16,
-    definitions: *const Verdef,
+    gnu_hash: *const GnuHash,
+    sysv_hash: *const SysvHash,
+    version_indices: *mut u16,
+    defined_versions: *const DefinedVersion,
+    needed_libraries: *const NeededLibrary,
     soname: Option<u32>,
+    /// Those of data and those of the PLT: the address of each table, and its size in bytes.
+    relocations: [(usize, usize); 2],
+    /// How many relocations of data come first and name no symbol.
+    relative_count: usize,
+    module: PhantomData<&'a ()>,
 }
 
-impl<'a> Module<'a> {
+/// The elements of a list that is linked by offsets.
+///
+/// # Safety
+/// `first` is null, or the start of such a list that lives for `'a`.
+unsafe fn linked<'a, T: 'a>(
+    first: *const T,
+    to_next: fn(&T) -> u32,
+) -> impl Iterator<Item = &'a T> {
+    // SAFETY: the caller's promise. An offset of zero ends the list.
+    let next = move |&at: &*const T| unsafe {
+        let offset = to_next(&*at) as usize;
+        (offset != 0).then(|| at.byte_add(offset))
+    };
+    // SAFETY: as above.
+    std::iter::successors((!first.is_null()).then_some(first), next).map(|at| unsafe { &*at })
+}
+
+/// The `T` that lies `offset` bytes after `from`, in the same table.
+fn after<F, T>(from: &F, offset: usize) -> *const T {
+    std::ptr::with_exposed_provenance(std::ptr::from_ref(from).expose_provenance() + offset)
+}
+
+impl<'a> Tables<'a> {
     /// # Safety
-    /// `info` is as `dl_iterate_phdr` gives it, and its module stays loaded.
-    pub unsafe fn new(info: &'a dl_phdr_info) -> Self {
-        let base = info.dlpi_addr as usize;
-        // SAFETY: the loader gives this many headers.
-        let headers = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-        let mut module = Self {
-            // SAFETY: the loader gives a string, which is empty for the executable.
-            path: unsafe { CStr::from_ptr(info.dlpi_name) },
+    /// `dynamic` is null, or the dynamic section of a module at `base` that stays loaded for `'a`.
+    pub unsafe fn read(base: usize, dynamic: *const DynamicEntry) -> Self {
+        let mut tables = Self {
             base,
-            headers,
-            strings: std::ptr::null(),
-            symbols: std::ptr::null(),
-            gnu_hash: std::ptr::null(),
-            hash: std::ptr::null(),
-            versions: std::ptr::null_mut(),
-            definitions: std::ptr::null(),
+            strings: null(),
+            symbols: null(),
+            gnu_hash: null(),
+            sysv_hash: null(),
+            version_indices: std::ptr::null_mut(),
+            defined_versions: null(),
+            needed_libraries: null(),
             soname: None,
+            relocations: [(0, 0); 2],
+            relative_count: 0,
+            module: PhantomData,
         };
-        for header in headers.iter().filter(|h| h.p_type == libc::PT_DYNAMIC) {
-            let first = base.wrapping_add(header.p_vaddr as usize) as *const [u64; 2];
-            // SAFETY: the dynamic section is mapped, and ends with a zero tag.
-            let entries = (0..).map(|index| unsafe { *first.add(index) });
-            for [tag, value] in entries.take_while(|&[tag, _]| tag != 0) {
-                // The loader has made some entries absolute, and has left others as offsets.
-                let value = value as usize;
-                let at = if value < base { base + value } else { value };
-                match tag {
-                    DT_STRTAB => module.strings = at as _,
-                    DT_SYMTAB => module.symbols = at as _,
-                    DT_GNU_HASH => module.gnu_hash = at as _,
-                    DT_HASH => module.hash = at as _,
-                    DT_VERSYM => module.versions = at as _,
-                    DT_VERDEF => module.definitions = at as _,
-                    DT_SONAME => module.soname = Some(value as u32),
-                    _ => {}
-                }
+        // SAFETY: the section is mapped, and ends with a zero tag.
+        let entries =
+            (0..).map_while(|index| unsafe { dynamic.as_ref().map(|_| &*dynamic.add(index)) });
+        for &DynamicEntry { tag, value } in entries.take_while(|entry| entry.tag != 0) {
+            // The loader has made some addresses absolute, and has left others as offsets.
+            let at = if value < base {
+                base.wrapping_add(value)
+            } else {
+                value
+            };
+            match tag {
+                DT_STRTAB => tables.strings = at as _,
+                DT_SYMTAB => tables.symbols = at as _,
+                DT_GNU_HASH => tables.gnu_hash = at as _,
+                DT_HASH => tables.sysv_hash = at as _,
+                DT_VERSYM => tables.version_indices = at as _,
+                DT_VERDEF => tables.defined_versions = at as _,
+                DT_VERNEED => tables.needed_libraries = at as _,
+                DT_SONAME => tables.soname = Some(value as u32),
+                DT_RELA => tables.relocations[0].0 = at,
+                DT_RELASZ => tables.relocations[0].1 = value,
+                DT_JMPREL => tables.relocations[1].0 = at,
+                DT_PLTRELSZ => tables.relocations[1].1 = value,
+                DT_RELACOUNT => tables.relative_count = value,
+                _ => {}
             }
         }
-        module
-    }
-
-    /// Whether its name starts with `prefix`. The soname counts before the file's name, because
-    /// libomp is also loaded through links called `libiomp5.so` and `libgomp.so`.
-    pub fn is_named(&self, prefix: &str) -> bool {
-        let name = self.soname().unwrap_or(self.path);
-        let mut parts = name.to_bytes().rsplit(|&byte| byte == b'/');
-        parts
-            .next()
-            .is_some_and(|name| name.starts_with(prefix.as_bytes()))
+        tables
     }
 
     pub fn soname(&self) -> Option<&'a CStr> {
         self.soname.map(|offset| self.string(offset))
     }
 
-    /// What was added to the addresses in the file.
-    pub fn base(&self) -> usize {
-        self.base
-    }
-
-    /// The addresses from its first segment to its last.
-    pub fn span(&self) -> Range<usize> {
-        let mut segments = self.segments().map(|(span, _)| span);
-        let first = segments.next().unwrap_or(0..0);
-        first.start..segments.last().map_or(first.end, |last| last.end)
-    }
-
-    /// Each loaded segment, with its `PF_*` flags.
-    pub fn segments(&self) -> impl Iterator<Item = (Range<usize>, u32)> {
-        let loaded = self.headers.iter().filter(|h| h.p_type == libc::PT_LOAD);
-        loaded.map(|header| {
-            let start = self.base.wrapping_add(header.p_vaddr as usize);
-            (start..start + header.p_memsz as usize, header.p_flags)
-        })
-    }
-
-    /// The bytes of each note segment.
-    pub fn notes(&self) -> impl Iterator<Item = &'a [u8]> {
-        let notes = self.headers.iter().filter(|h| h.p_type == libc::PT_NOTE);
-        notes.map(|header| {
-            let start = self.base.wrapping_add(header.p_vaddr as usize) as *const u8;
-            // SAFETY: a note segment lies inside a loaded one.
-            unsafe { std::slice::from_raw_parts(start, header.p_memsz as usize) }
-        })
-    }
-
-    /// The address of the definition that a reference to `name`, with or without a version,
-    /// would be bound to.
-    pub fn symbol(&self, name: &CStr, version: Option<&CStr>) -> Option<usize> {
-        let index = self.position(name, |index| match (self.version_index(index), version) {
-            (..=UNVERSIONED, _) => true,
-            (found, None) => found & HIDDEN == 0,
-            (found, wanted) => self.version_name(found & !HIDDEN) == wanted,
-        })?;
-        let symbol = self.entry(index);
+    /// The address that a reference to `name`, with or without a version, would be bound to.
+    pub fn definition(&self, name: &CStr, version: Option<&CStr>) -> Option<usize> {
+        let is_it = |&index: &usize| {
+            self.entry(index).st_shndx != SHN_UNDEF
+                && self.name(index) == name
+                && match (self.version_index(index), version) {
+                    (..=UNVERSIONED, _) => true,
+                    (found, None) => found & HIDDEN == 0,
+                    (_, wanted) => self.version(index) == wanted,
+                }
+        };
+        let symbol = self.entry(self.candidates(name).find(is_it)?);
         let address = self.base.wrapping_add(symbol.st_value as usize);
         if symbol.st_info & 0xf != STT_GNU_IFUNC {
             return Some(address);
@@ -148,48 +204,100 @@ impl<'a> Module<'a> {
         Some(unsafe { std::mem::transmute::<usize, extern "C" fn() -> usize>(address)() })
     }
 
-    /// The name and the place of the version index of each `name@version` that it defines.
-    pub fn hidden_symbols(&self) -> impl Iterator<Item = (&'a CStr, *mut u16)> {
-        let hidden = self
-            .definitions()
-            .filter(|&index| self.version_index(index) & HIDDEN != 0);
-        hidden.map(|index| (self.name(index), self.versions.wrapping_add(index)))
+    /// The version under which the module defines `name`, whether or not that is the default one.
+    pub fn version_of(&self, name: &CStr) -> Option<&'a CStr> {
+        self.version(self.index_of(name)?)
     }
 
-    fn position(&self, name: &CStr, accept: impl Fn(usize) -> bool) -> Option<usize> {
-        let is_it = |&index: &usize| {
-            self.entry(index).st_shndx != 0 && self.name(index) == name && accept(index)
-        };
+    /// The addresses of the variable `name`.
+    pub fn extent_of(&self, name: &CStr) -> Option<Range<usize>> {
+        let symbol = self.entry(self.index_of(name)?);
+        let start = self.base + symbol.st_value as usize;
+        Some(start..start + symbol.st_size as usize)
+    }
+
+    fn index_of(&self, name: &CStr) -> Option<usize> {
+        self.candidates(name)
+            .find(|&index| self.name(index) == name)
+    }
+
+    /// The name of each `name@version` that the module defines, and where its version index is.
+    pub fn hidden_symbols(&self) -> impl Iterator<Item = (&'a CStr, *mut u16)> {
+        let is_hidden = |&index: &usize| self.version_index(index) & HIDDEN != 0;
+        let hidden = self.hashed_symbols().filter(is_hidden);
+        hidden.map(|index| (self.name(index), self.version_indices.wrapping_add(index)))
+    }
+
+    /// The versions that the module defines, and then those that it needs, each with its index.
+    pub fn versions(&self) -> impl Iterator<Item = (u16, &'a CStr)> {
+        // SAFETY: these are the module's own lists. A defined version's name comes first among
+        // its auxiliary entries, each of which starts with the offset of a string.
+        unsafe {
+            let defined = linked(self.defined_versions, |version| version.to_next)
+                .map(|version| (version.index, *after(version, version.to_name as usize)));
+            let needed = linked(self.needed_libraries, |library| library.to_next)
+                .map(|library| after(library, library.to_versions as usize))
+                .flat_map(|first| linked(first, |version: &NeededVersion| version.to_next))
+                .map(|version| (version.index, version.name));
+            (defined.chain(needed)).map(|(index, name)| (index & !HIDDEN, self.string(name)))
+        }
+    }
+
+    /// The relocations that can name a symbol.
+    pub fn relocations(&self) -> impl Iterator<Item = &'a Relocation> + use<'a> {
+        let [data, plt] = self.relocations.map(|(address, bytes)| match bytes {
+            0 => &[][..],
+            // SAFETY: the dynamic section gives the table's address and size.
+            _ => unsafe {
+                std::slice::from_raw_parts(address as _, bytes / size_of::<Relocation>())
+            },
+        });
+        data.iter().skip(self.relative_count).chain(plt)
+    }
+
+    /// The name and the version of the symbol that one of [`Self::relocations`] names.
+    ///
+    /// # Safety
+    /// `relocation` is this module's.
+    pub unsafe fn symbol_of(&self, relocation: &Relocation) -> (&'a CStr, Option<&'a CStr>) {
+        let index = relocation.symbol as usize;
+        (self.name(index), self.version(index))
+    }
+
+    /// The indices of the symbol table at which `name` can be defined.
+    fn candidates(&self, name: &CStr) -> Range<usize> {
         let Some((buckets, _)) = self.gnu_buckets() else {
-            return self.definitions().find(is_it);
+            return self.hashed_symbols();
         };
         let step = |hash: u32, &byte: &u8| hash.wrapping_mul(33).wrapping_add(byte.into());
         let hash = name.to_bytes().iter().fold(5381, step) as usize;
-        self.chain(buckets[hash.checked_rem(buckets.len())?])
-            .find(is_it)
+        let bucket = hash.checked_rem(buckets.len());
+        bucket.map_or(0..0, |bucket| self.chain(buckets[bucket]))
     }
 
     /// The indices of the symbol table that can hold definitions.
-    fn definitions(&self) -> Range<usize> {
+    fn hashed_symbols(&self) -> Range<usize> {
         match self.gnu_buckets() {
             Some((buckets, first)) => {
                 let last_chain = self.chain(buckets.iter().copied().max().unwrap_or(0));
                 first..last_chain.end
             }
-            None if self.hash.is_null() => 0..0,
-            // SAFETY: the second word of a System V hash table is the number of symbols.
-            None => 0..(unsafe { *self.hash.add(1) }) as usize,
+            // SAFETY: the pointer is null, or the module's own table.
+            None => {
+                0..unsafe { self.sysv_hash.as_ref() }.map_or(0, |hash| hash.symbol_count as usize)
+            }
         }
     }
 
     /// The buckets of the GNU hash table, and the index of the first symbol that it holds.
     fn gnu_buckets(&self) -> Option<(&'a [u32], usize)> {
-        // SAFETY: the table is four words, a filter of double words, the buckets and the chains.
+        // SAFETY: the pointer is null, or the module's own table, whose buckets follow its filter.
         unsafe {
-            let &[count, first, filter, _] = self.gnu_hash.cast::<[u32; 4]>().as_ref()?;
-            let buckets = self.gnu_hash.add(4 + 2 * filter as usize);
-            let buckets = std::slice::from_raw_parts(buckets, count as usize);
-            Some((buckets, first as usize))
+            let hash = self.gnu_hash.as_ref()?;
+            let filter_bytes = hash.filter_words as usize * size_of::<u64>();
+            let buckets = after(hash, size_of::<GnuHash>() + filter_bytes);
+            let buckets = std::slice::from_raw_parts(buckets, hash.bucket_count as usize);
+            Some((buckets, hash.first_symbol as usize))
         }
     }
 
@@ -209,7 +317,7 @@ impl<'a> Module<'a> {
     }
 
     fn entry(&self, index: usize) -> &'a Elf64_Sym {
-        // SAFETY: indices come from the module's own hash table.
+        // SAFETY: indices come from the module's own hash table or relocations.
         unsafe { &*self.symbols.add(index) }
     }
 
@@ -223,28 +331,17 @@ impl<'a> Module<'a> {
     }
 
     fn version_index(&self, index: usize) -> u16 {
-        if self.versions.is_null() {
+        if self.version_indices.is_null() {
             return UNVERSIONED;
         }
         // SAFETY: the table has an entry for each symbol.
-        unsafe { self.versions.add(index).read_volatile() }
+        unsafe { self.version_indices.add(index).read_volatile() }
     }
 
-    fn version_name(&self, index: u16) -> Option<&'a CStr> {
-        let mut at = self.definitions;
-        // SAFETY: the definitions are a list linked by offsets, each with its name at `aux`.
-        unsafe {
-            while let Some(definition) = at.as_ref() {
-                if definition.index == index {
-                    let name = at.byte_add(definition.aux as usize).cast::<u32>();
-                    return Some(self.string(*name));
-                }
-                if definition.next == 0 {
-                    break;
-                }
-                at = at.byte_add(definition.next as usize);
-            }
-        }
-        None
+    fn version(&self, index: usize) -> Option<&'a CStr> {
+        let wanted =
+            Some(self.version_index(index) & !HIDDEN).filter(|&found| found > UNVERSIONED)?;
+        let found = self.versions().find(|&(index, _)| index == wanted);
+        found.map(|(_, name)| name)
     }
 }

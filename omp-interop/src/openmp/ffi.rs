@@ -1,52 +1,77 @@
 //! The routines of each OpenMP runtime that the shim calls, passing by the wrappers.
 
-use super::{Routine, images};
-use crate::ids::{Address, OmpDevice, Runtime};
-use crate::loader::{GOMP, LLVM_OFFLOAD, Real, Search};
+use super::Routine;
+use crate::base::ids::{Address, OmpDevice, Runtime};
+use crate::loader::{LazySymbol, Search};
 use std::ffi::{CStr, c_int};
 
-/// One routine, in both runtimes.
-struct Both([Real; 2]);
+/// One routine, in every runtime.
+struct InEach([LazySymbol; Runtime::COUNT]);
 
-impl Both {
+impl InEach {
     const fn new(name: &'static CStr) -> Self {
-        Self([
-            Real::new(name, Search::In(LLVM_OFFLOAD)),
-            Real::new(name, Search::In(GOMP)),
-        ])
+        let mut all = [const { LazySymbol::new(c"", Search::First) }; Runtime::COUNT];
+        let mut index = 0;
+        while index < Runtime::COUNT {
+            let library = Runtime::at(index).description().routines_library;
+            all[index] = LazySymbol::new(name, Search::In(library));
+            index += 1;
+        }
+        Self(all)
     }
 
-    /// `None` too while the runtime must not be called.
+    /// `None` if the runtime lacks the routine, and while the runtime must not be called.
     ///
     /// # Safety
     /// `F` is the routine's pointer type.
     unsafe fn get<F: Copy>(&self, runtime: Runtime) -> Option<F> {
-        if runtime == Runtime::Llvm && !images::any() {
-            return None;
-        }
         // SAFETY: the caller names the type.
-        unsafe { self.0[runtime as usize].get() }
+        super::is_alive(runtime).then(|| unsafe { self.0[runtime.index()].get() })?
     }
 }
 
 /// This starts the runtime, as the others do.
 pub fn device_count(runtime: Runtime) -> c_int {
-    static COUNT: Both = Both::new(c"omp_get_num_devices");
+    static COUNT: InEach = InEach::new(c"omp_get_num_devices");
     // SAFETY: this is the routine's type.
     unsafe { COUNT.get::<extern "C" fn() -> c_int>(runtime) }.map_or(0, |count| count())
 }
 
-/// Null where it fails.
-pub fn target_alloc(runtime: Runtime, size: usize, device: OmpDevice) -> Address {
-    static ALLOC: Both = Both::new(c"omp_target_alloc");
-    // SAFETY: this is the routine's type.
-    let alloc = unsafe { ALLOC.get::<extern "C" fn(usize, OmpDevice) -> Address>(runtime) };
-    alloc.map_or(Address::NULL, |alloc| alloc(size, device))
+/// Memory from `omp_target_alloc` that only the shim knows of. Dropping this frees it.
+pub struct Allocation {
+    runtime: Runtime,
+    device: OmpDevice,
+    base: Address,
+}
+
+impl Allocation {
+    pub fn new(runtime: Runtime, size: usize, device: OmpDevice) -> Option<Self> {
+        static ALLOC: InEach = InEach::new(c"omp_target_alloc");
+        // SAFETY: this is the routine's type.
+        let alloc = unsafe { ALLOC.get::<extern "C" fn(usize, OmpDevice) -> Address>(runtime) }?;
+        let base = Some(alloc(size, device)).filter(|base| !base.is_null())?;
+        Some(Self {
+            runtime,
+            device,
+            base,
+        })
+    }
+
+    pub fn base(&self) -> Address {
+        self.base
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated it in this way.
+        unsafe { free(self.runtime, Routine::Target, self.base, self.device) };
+    }
 }
 
 /// Where `host` is mapped on `device`; null where it is not.
 pub fn mapped_pointer(runtime: Runtime, host: Address, device: OmpDevice) -> Address {
-    static MAPPED: Both = Both::new(c"omp_get_mapped_ptr");
+    static MAPPED: InEach = InEach::new(c"omp_get_mapped_ptr");
     // SAFETY: this is the routine's type.
     let mapped = unsafe { MAPPED.get::<extern "C" fn(Address, OmpDevice) -> Address>(runtime) };
     mapped.map_or(Address::NULL, |mapped| mapped(host, device))
@@ -66,13 +91,11 @@ pub fn load_image(runtime: Runtime, device: OmpDevice) {
         Address,
         Address,
     );
-    static UPDATE: Real = Real::new(c"__tgt_target_data_update_mapper", Search::In(LLVM_OFFLOAD));
+    static UPDATE: InEach = InEach::new(c"__tgt_target_data_update_mapper");
     const NONE: Address = Address::NULL;
     // SAFETY: this is the routine's type, and with no items it reads none of the lists.
     unsafe {
-        if runtime == Runtime::Llvm
-            && let Some(update) = UPDATE.get::<Update>()
-        {
+        if let Some(update) = UPDATE.get::<Update>(runtime) {
             update(NONE, device.0.into(), 0, NONE, NONE, NONE, NONE, NONE, NONE);
         }
     }
@@ -88,13 +111,13 @@ pub unsafe fn free(
     address: Address,
     device: OmpDevice,
 ) -> bool {
-    static FREE: [Both; 5] = [
-        Both::new(c"omp_target_free"),
-        Both::new(c"llvm_omp_target_free_device"),
-        Both::new(c"llvm_omp_target_free_host"),
-        Both::new(c"llvm_omp_target_free_shared"),
+    static FREE: [InEach; 5] = [
+        InEach::new(c"omp_target_free"),
+        InEach::new(c"llvm_omp_target_free_device"),
+        InEach::new(c"llvm_omp_target_free_host"),
+        InEach::new(c"llvm_omp_target_free_shared"),
         // `acc_free` frees on the current device; this does the same on the right one.
-        Both::new(c"omp_target_free"),
+        InEach::new(c"omp_target_free"),
     ];
     // SAFETY: this is the type of each, and the caller vouches for the arguments.
     unsafe {

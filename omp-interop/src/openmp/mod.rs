@@ -1,13 +1,12 @@
-//! What ROCr cannot show: which blocks the program itself holds, and OpenMP's device numbers.
+//! The OpenMP runtimes: their routines, their device numbers, and which of them may be called.
 
-pub mod devices;
 pub mod ffi;
-pub mod images;
+pub mod numbers;
 
+use crate::base::ids::Runtime;
 use crate::blocks::{Block, REGISTRY};
-use crate::diag::{contain, guarded};
-use crate::ids::{Address, OmpDevice, Runtime};
-use crate::{adopt, loader, process, settings, status, watch};
+use crate::loader;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A pair of routines through which a program allocates and frees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,92 +52,27 @@ impl Routine {
     /// The routine through which the program holds `block`. `None` for `map` memory, variables,
     /// the runtime's own blocks, and freed ones that LLVM has cached.
     pub fn of(block: &Block) -> Option<Self> {
-        let loan = REGISTRY.loan(block.base)?;
-        Self::ALL.into_iter().find(|&routine| routine as u8 == loan)
+        let number = REGISTRY.allocated_by(block.base)?;
+        Self::ALL
+            .into_iter()
+            .find(|&routine| routine as u8 == number)
     }
 }
 
-/// After an allocation routine has returned `address`.
-#[inline]
-pub fn allocated(
-    runtime: Runtime,
-    routine: Routine,
-    address: Address,
-    size: usize,
-    device: Option<OmpDevice>,
-) {
-    contain(|| REGISTRY.set_loan(address, routine as u8));
-    let is_on_new_device = routine == Routine::Target
-        && device.is_some_and(|device| !devices::has_met(runtime, device));
-    if is_on_new_device || routine == Routine::LlvmHost || settings::follows_blocks() {
-        rarely_allocated(runtime, routine, address, size, device);
-    }
+/// Whether each runtime has started ROCr, and has not yet shut it down.
+static USES_ROCR: [AtomicBool; Runtime::COUNT] = [const { AtomicBool::new(false) }; _];
+
+pub fn note_use_of_rocr(runtime: Runtime, has_started: bool) {
+    USES_ROCR[runtime.index()].store(has_started, Relaxed);
 }
 
-/// Keeps rare work out of the wrappers, which LLVM's cached allocations would feel.
-#[cold]
-#[inline(never)]
-fn rarely_allocated(
-    runtime: Runtime,
-    routine: Routine,
-    address: Address,
-    size: usize,
-    device: Option<OmpDevice>,
-) {
-    guarded(|| {
-        match (routine, device.filter(|_| !address.is_null())) {
-            (Routine::LlvmHost, Some(device)) if !process::is_forked() => {
-                devices::pinned().insert(address, device);
-            }
-            (Routine::Target, Some(device)) if !devices::has_met(runtime, device) => {
-                devices::meet(runtime, device, address);
-                status::audit();
-            }
-            _ => {}
-        }
-        if watch::on() {
-            watch::omp_allocated(routine, address, size, device);
-        }
-        // A block from LLVM's cache reaches no hook.
-        adopt::eagerly(Some(address));
-    });
-}
-
-/// Before a freeing routine. Whether to call it.
-#[inline]
-pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
-    #[cold]
-    fn is_refused(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
-        watch::on() && guarded(|| watch::omp_freeing(routine, address, device)) == Some(false)
-    }
-    if settings::follows_blocks() && is_refused(routine, address, device) {
-        return false;
-    }
-    contain(|| REGISTRY.set_loan(address, 0));
-    if routine == Routine::LlvmHost && !process::is_forked() {
-        guarded(|| devices::pinned().remove(&address));
-    }
-    true
-}
-
-/// Frees a block that the program holds, as the program would. `false` if it holds no such block.
-pub fn free_as_program(block: &Block) -> bool {
-    let Some(routine) = Routine::of(block) else {
-        return false;
-    };
-    let pinned_on = devices::pinned().get(&block.base).copied();
-    let Some(device) = pinned_on.or_else(|| devices::number_of(block.runtime, block.place)) else {
-        return false;
-    };
-    let given = Some(device).filter(|_| routine != Routine::OpenAcc);
-    // SAFETY: the program holds the block through this routine, and asks to free it.
-    freeing(routine, block.base, given)
-        && unsafe { ffi::free(block.runtime, routine, block.base, device) }
+/// False while a runtime's routines would crash: before its first image, and after its last.
+fn is_alive(runtime: Runtime) -> bool {
+    !runtime.description().lives_with_its_images || USES_ROCR[runtime.index()].load(Relaxed)
 }
 
 /// The runtimes whose routines may be called.
 pub fn runtimes() -> impl Iterator<Item = Runtime> {
-    let llvm = images::any().then_some(Runtime::Llvm);
-    llvm.into_iter()
-        .chain(loader::is_loaded(loader::GOMP).then_some(Runtime::Gcc))
+    let is_loaded = |runtime: Runtime| loader::is_loaded(runtime.description().routines_library);
+    Runtime::all().filter(move |&runtime| is_alive(runtime) && is_loaded(runtime))
 }

@@ -1,9 +1,12 @@
 //! The variables in an executable's code objects. They are read from the ELF symbol tables,
 //! because ROCr's own list leaves out local symbols, which is what `static` and `save` give.
 
-use super::ffi::{self, Handle, SUCCESS, Status, function};
-use crate::ids::Address;
-use crate::loader::Real;
+use super::ffi::{self, Handle, HsaStatus, SUCCESS, function};
+use crate::base::ids::Address;
+use crate::loader::LazySymbol;
+use object::elf::{self, FileHeader64};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{LittleEndian, SectionIndex};
 use std::ops::Range;
 
 pub struct Variable {
@@ -12,26 +15,27 @@ pub struct Variable {
     pub agent: Handle,
 }
 
-type Visit = unsafe extern "C" fn(Handle, Handle, *mut Vec<Handle>) -> Status;
+type Visit = unsafe extern "C" fn(Handle, Handle, *mut Vec<Handle>) -> HsaStatus;
 
 /// The start of the table of ROCr's loader extension.
 #[repr(C)]
 #[derive(Default)]
 struct Loader {
     unused: [usize; 3],
-    iterate: Option<unsafe extern "C" fn(Handle, Visit, *mut Vec<Handle>) -> Status>,
-    info: Option<unsafe extern "C" fn(Handle, u32, *mut u64) -> Status>,
+    iterate: Option<unsafe extern "C" fn(Handle, Visit, *mut Vec<Handle>) -> HsaStatus>,
+    info: Option<unsafe extern "C" fn(Handle, u32, *mut u64) -> HsaStatus>,
 }
 
-/// For an executable that has just been frozen, while its images are still in memory.
-pub fn variables(executable: Handle) -> Option<Vec<Variable>> {
+/// # Safety
+/// The executable has just been frozen, so that its code objects are still in memory.
+pub unsafe fn variables(executable: Handle) -> Option<Vec<Variable>> {
     const LOADER_EXTENSION: u16 = 0x201;
     const AGENT: u32 = 3;
     const IMAGE: u32 = 5;
     const IMAGE_SIZE: u32 = 6;
     const LOAD_DELTA: u32 = 8;
-    static EXTENSION: Real = function(c"hsa_system_get_major_extension_table");
-    unsafe extern "C" fn visit(_: Handle, object: Handle, list: *mut Vec<Handle>) -> Status {
+    static EXTENSION: LazySymbol = function(c"hsa_system_get_major_extension_table");
+    unsafe extern "C" fn visit(_: Handle, object: Handle, list: *mut Vec<Handle>) -> HsaStatus {
         // SAFETY: `list` is the vector below.
         unsafe { ffi::collect(object, list) }
     }
@@ -40,7 +44,7 @@ pub fn variables(executable: Handle) -> Option<Vec<Variable>> {
     // SAFETY: these are the functions' types, and ROCr fills no more of the table than its size.
     unsafe {
         let get =
-            EXTENSION.get::<unsafe extern "C" fn(u16, u16, usize, *mut Loader) -> Status>()?;
+            EXTENSION.get::<unsafe extern "C" fn(u16, u16, usize, *mut Loader) -> HsaStatus>()?;
         get(LOADER_EXTENSION, 1, size_of::<Loader>(), &raw mut loader);
         loader.iterate?(executable, visit, &raw mut objects);
     }
@@ -56,46 +60,37 @@ pub fn variables(executable: Handle) -> Option<Vec<Variable>> {
         let (image, size) = (info(IMAGE).filter(|&image| image != 0)?, info(IMAGE_SIZE)?);
         // SAFETY: a code object must outlive the freezing of its executable.
         let image = unsafe { std::slice::from_raw_parts(image as *const u8, size as usize) };
-        objects_in(image, |bytes| {
+        for bytes in objects_in(image) {
             let (base, size) = (Address(bytes.start).plus(delta), bytes.len());
             all.push(Variable { base, size, agent });
-        });
+        }
     }
     Some(all)
 }
 
-/// Reports the addresses of each data object that a little-endian ELF64 image loads. One that is
-/// in both symbol tables comes twice.
-fn objects_in(image: &[u8], mut report: impl FnMut(Range<usize>)) -> Option<()> {
-    const SYMBOL_TABLES: [usize; 2] = [2, 11];
-    const LOADED: usize = 2;
-    const OBJECT: usize = 1;
-    const SYMBOL_SIZE: usize = 24;
-    let number = |bytes: &[u8], at: usize, length: usize| {
-        let digits = bytes.get(at..)?.get(..length)?.iter().rev();
-        Some(digits.fold(0, |value, &byte| value << 8 | usize::from(byte)))
+/// The addresses of each data object that an ELF image loads. One that is in both symbol tables
+/// comes twice. A damaged image has none.
+fn objects_in(image: &[u8]) -> Vec<Range<usize>> {
+    let endian = LittleEndian;
+    let header = FileHeader64::<LittleEndian>::parse(image);
+    let sections = header
+        .and_then(|header| header.sections(endian, image))
+        .unwrap_or_default();
+    let tables =
+        [elf::SHT_SYMTAB, elf::SHT_DYNSYM].map(|kind| sections.symbols(endian, image, kind));
+    let is_loaded = |index: usize| {
+        let section = sections.section(SectionIndex(index));
+        section.is_ok_and(|section| section.sh_flags(endian).contains(elf::SHF_ALLOC))
     };
-    let headers = image.get(number(image, 40, 8)?..)?.chunks_exact(64);
-    let sections: Vec<_> = headers.take(number(image, 60, 2)?).collect();
-    for table in &sections {
-        if !SYMBOL_TABLES.contains(&number(table, 4, 4)?) {
-            continue;
-        }
-        let symbols = image
-            .get(number(table, 24, 8)?..)?
-            .get(..number(table, 32, 8)?)?;
-        for symbol in symbols.chunks_exact(SYMBOL_SIZE) {
-            let section = sections.get(number(symbol, 6, 2)?);
-            let flags = section.and_then(|section| number(section, 8, 8));
-            if number(symbol, 4, 1)? & 0xf == OBJECT
-                && flags.is_some_and(|flags| flags & LOADED != 0)
-            {
-                let start = number(symbol, 8, 8)?;
-                report(start..start.checked_add(number(symbol, 16, 8)?)?);
-            }
-        }
-    }
-    Some(())
+    (tables.iter().flatten())
+        .flat_map(|table| table.iter())
+        .filter(|symbol| symbol.st_type() == elf::STT_OBJECT)
+        .filter(|symbol| is_loaded(symbol.st_shndx(endian).0.into()))
+        .filter_map(|symbol| {
+            let start = symbol.st_value(endian) as usize;
+            Some(start..start.checked_add(symbol.st_size(endian) as usize)?)
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -108,11 +103,9 @@ mod tests {
         let address = LOCAL.as_ptr() as usize;
         let start = address - crate::loader::at(address, |module| module.base()).unwrap();
         let image = std::fs::read("/proc/self/exe").unwrap();
-        let mut found = Vec::new();
-        objects_in(&image, |bytes| found.push(bytes)).unwrap();
-        assert!(found.contains(&(start..start + 1234)));
+        assert!(objects_in(&image).contains(&(start..start + 1234)));
         for length in [0, 41, 64, image.len() / 2] {
-            assert_eq!(objects_in(&image[..length], |_| unreachable!()), None);
+            assert_eq!(objects_in(&image[..length]), []);
         }
     }
 }

@@ -1,14 +1,13 @@
 //! ROCr's types, and the functions of it that the shim calls.
 
-use crate::ids::Address;
-use crate::loader::{ROCR, Real, Search, caller};
-use crate::process;
+use crate::base::ids::Address;
+use crate::loader::{self, LazySymbol, ROCR, Search, caller};
 use std::ffi::{CStr, c_void};
 
-pub type Status = u32;
-pub const SUCCESS: Status = 0;
-pub const INVALID_ALLOCATION: Status = 0x1003;
-pub const OUT_OF_RESOURCES: Status = 0x1008;
+pub type HsaStatus = u32;
+pub const SUCCESS: HsaStatus = 0;
+pub const INVALID_ALLOCATION: HsaStatus = 0x1003;
+pub const OUT_OF_RESOURCES: HsaStatus = 0x1008;
 
 /// An agent, pool, region, executable or symbol. A pool and its region have one handle.
 pub type Handle = u64;
@@ -17,27 +16,27 @@ pub type Handle = u64;
 ///
 /// # Safety
 /// `function` is a `*_get_info` function for this handle, and `T` is the attribute's type.
-pub unsafe fn info<T: Default>(function: &Real, handle: Handle, attribute: u32) -> Option<T> {
+pub unsafe fn info<T: Default>(function: &LazySymbol, handle: Handle, attribute: u32) -> Option<T> {
     let mut value = T::default();
     // SAFETY: the caller vouches for the types.
     let status = unsafe {
-        let get = function.get::<unsafe extern "C" fn(Handle, u32, *mut T) -> Status>()?;
+        let get = function.get::<unsafe extern "C" fn(Handle, u32, *mut T) -> HsaStatus>()?;
         get(handle, attribute, &raw mut value)
     };
     (status == SUCCESS).then_some(value)
 }
 
-pub const fn function(name: &'static CStr) -> Real {
-    Real::new(name, Search::In(ROCR))
+pub const fn function(name: &'static CStr) -> LazySymbol {
+    LazySymbol::new(name, Search::In(ROCR))
 }
 
-pub type Collect = unsafe extern "C" fn(Handle, *mut Vec<Handle>) -> Status;
+pub type Collect = unsafe extern "C" fn(Handle, *mut Vec<Handle>) -> HsaStatus;
 
 /// The callback for ROCr's `*_iterate_*` functions.
 ///
 /// # Safety
 /// `list` is the vector that was given to that function.
-pub unsafe extern "C" fn collect(handle: Handle, list: *mut Vec<Handle>) -> Status {
+pub unsafe extern "C" fn collect(handle: Handle, list: *mut Vec<Handle>) -> HsaStatus {
     // SAFETY: the caller vouches for the vector.
     unsafe { (*list).push(handle) };
     SUCCESS
@@ -66,8 +65,8 @@ pub fn pointer_info(address: Address) -> Option<(PointerInfo, Vec<Handle>)> {
         Allocate,
         *mut u32,
         *mut *mut Handle,
-    ) -> Status;
-    static QUERY: Real = function(c"hsa_amd_pointer_info");
+    ) -> HsaStatus;
+    static QUERY: LazySymbol = function(c"hsa_amd_pointer_info");
     let mut info = PointerInfo {
         size: size_of::<PointerInfo>() as u32,
         ..PointerInfo::default()
@@ -96,23 +95,23 @@ pub fn pointer_info(address: Address) -> Option<(PointerInfo, Vec<Handle>)> {
 /// Whether ROCr has finished starting. This never starts it.
 pub fn has_started() -> bool {
     const VERSION_MAJOR: u32 = 0;
-    static QUERY: Real = function(c"hsa_system_get_info");
-    static INIT: Real = function(c"hsa_init");
-    static SHUT_DOWN: Real = function(c"hsa_shut_down");
+    static QUERY: LazySymbol = function(c"hsa_system_get_info");
+    static INIT: LazySymbol = function(c"hsa_init");
+    static SHUT_DOWN: LazySymbol = function(c"hsa_shut_down");
     let mut major = 0_u16;
     // SAFETY: these are the functions' types. On a running ROCr, the last two only take its
     // start-up lock and count a reference up and down.
     unsafe {
-        let query = QUERY.get::<unsafe extern "C" fn(u32, *mut u16) -> Status>();
-        let call = |real: &Real| {
-            real.get::<extern "C" fn() -> Status>()
+        let query = QUERY.get::<unsafe extern "C" fn(u32, *mut u16) -> HsaStatus>();
+        let call = |real: &LazySymbol| {
+            real.get::<extern "C" fn() -> HsaStatus>()
                 .is_some_and(|call| call() == SUCCESS)
         };
         // ROCr answers as soon as it begins to start. That can be on this thread, when it loads
-        // the shim as a tool, or on another, which is waited for; but not by a constructor, which
+        // the shim as a tool, or on another, which is waited for; but not under `dlopen`, which
         // holds the loader's lock that the other needs.
         query.is_some_and(|query| query(VERSION_MAJOR, &raw mut major) == SUCCESS)
             && !caller::is_inside(ROCR)
-            && (process::is_starting() || call(&INIT) && call(&SHUT_DOWN))
+            && (loader::is_locked_by_this_thread() || call(&INIT) && call(&SHUT_DOWN))
     }
 }

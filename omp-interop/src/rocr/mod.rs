@@ -1,73 +1,62 @@
-//! ROCr: the tool table through which the shim sees OpenMP's memory, and the calls it makes.
+//! ROCr: its tool table, its GPUs, and the calls that the shim makes to it.
 
-mod code_objects;
+pub mod code_objects;
 pub mod ffi;
-mod globals;
-mod hooks;
-mod peers;
-mod table;
-pub mod tools_lib;
+mod memory;
+pub mod observers;
+pub mod table;
 pub mod topology;
 
-pub use hooks::give_back;
+use crate::base::published::Published;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use table::{Functions, Slots};
+use topology::Topology;
 
-use crate::blocks::{self, REGISTRY};
-use crate::loader::{self, reveal::reveal_wrappers};
-use crate::settings::{self, Adopt};
-use crate::status::Obstacle;
-use crate::{process, watch};
-use std::ffi::c_void;
-use std::sync::atomic::{AtomicU8, Ordering::Acquire, Ordering::Release};
+/// One run of ROCr, from its start to its shut-down. It exists only once the hooks are in.
+pub struct Rocr {
+    pub topology: Topology,
+    /// What each hook replaced: ROCr's own function, or an earlier tool's hook.
+    pub next: Functions,
+    /// The address of its tool table.
+    pub table: usize,
+    is_running: AtomicBool,
+}
 
-const NOT_OFFERED: u8 = 0;
-const HOOKED: u8 = 1;
-const UNKNOWN_LAYOUT: u8 = 2;
-static TABLE: AtomicU8 = AtomicU8::new(NOT_OFFERED);
+static LATEST: Published<Rocr> = Published::new();
 
-/// The shim's place among ROCr's tools. The highest loads last, and so is called first.
-pub const TOOL_PRIORITY: u32 = 1 << 30;
+/// The run that is going on, or that has just ended: other tools can still call the hooks then.
+#[inline]
+pub fn latest() -> Option<&'static Rocr> {
+    LATEST.get()
+}
 
-/// ROCr offers its table, inside the first `hsa_init`. HIP must not be called from here.
+#[inline]
+pub fn running() -> Option<&'static Rocr> {
+    latest().filter(|rocr| rocr.is_running.load(Acquire))
+}
+
+/// Puts `hooks` into the tool table of a ROCr that is starting. `None`, with the table as it was,
+/// unless every slot has proved to hold the function that its hook stands in for.
 ///
 /// # Safety
-/// `table` is ROCr's `HsaApiTable`.
-pub unsafe fn on_load(table: *mut c_void) {
-    let settings = settings::get();
-    watch::start();
-    reveal_wrappers();
-    // It can come twice to a library that is both preloaded and named in `HSA_TOOLS_LIB`.
-    if settings.adopt == Adopt::Off || TABLE.load(Acquire) == HOOKED {
-        return;
-    }
-    process::watch_for_fork();
-    blocks::start();
+/// `table` is an `HsaApiTable`, and each hook behaves as the function that it replaces.
+pub unsafe fn hook(table: *mut std::ffi::c_void, hooks: &Functions) -> Option<&'static Rocr> {
     // SAFETY: the caller vouches for the table.
-    let hooked = topology::discover() && unsafe { table::install(table) };
-    TABLE.store(if hooked { HOOKED } else { UNKNOWN_LAYOUT }, Release);
-    log::debug!("ROCr's tool table is hooked: {hooked}");
+    let slots = unsafe { Slots::locate(table) }?;
+    let rocr = LATEST.set(Rocr {
+        topology: topology::read()?,
+        next: slots.read(),
+        table: table.addr(),
+        is_running: AtomicBool::new(true),
+    });
+    // SAFETY: the caller vouches for the hooks, and they can now find what they replace.
+    unsafe { slots.write(hooks) };
+    Some(rocr)
 }
 
-/// ROCr is shutting down, and takes all its memory with it. It may start again.
-pub fn on_unload() {
-    if !process::is_forked() {
-        REGISTRY.clear();
-    }
-    loader::caller::forget();
-    TABLE.store(NOT_OFFERED, Release);
-}
-
-pub fn is_hooked() -> bool {
-    TABLE.load(Acquire) == HOOKED
-}
-
-/// What keeps the shim from seeing a running ROCr's allocations.
-pub fn obstacle() -> Option<Obstacle> {
-    if TABLE.load(Acquire) == NOT_OFFERED && !ffi::has_started() {
-        return None;
-    }
-    match TABLE.load(Acquire) {
-        NOT_OFFERED => Some(Obstacle::NoToolTable),
-        UNKNOWN_LAYOUT => Some(Obstacle::UnknownToolTable),
-        _ => None,
+impl Rocr {
+    pub fn note_shut_down(&self) {
+        self.is_running.store(false, Release);
     }
 }

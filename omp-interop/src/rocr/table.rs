@@ -1,14 +1,18 @@
-//! The slots of ROCr's tool table that the shim takes, and what was in them before.
+//! The slots of ROCr's tool table that the shim takes.
+//!
+//! ROCr has moved slots without changing the table's major version, so neither the version nor the
+//! size says what a slot holds. Each of ROCr's exported functions jumps through its own slot. A
+//! slot is therefore tested by putting a probe into it, and calling the function.
 
-use super::ffi::{Handle, Status};
-use super::{globals, hooks, peers};
-use crate::ids::Address;
-use std::ffi::{c_char, c_void};
-use std::marker::PhantomData;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use super::ffi::{Handle, HsaStatus, SUCCESS};
+use crate::base::ids::Address;
+use crate::loader::{self, ROCR};
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_void};
 
+/// The start of each table. Its slots follow.
 #[repr(C)]
-struct Version {
+struct Header {
     major: u32,
     /// ROCr calls this the minor version.
     bytes: u32,
@@ -16,121 +20,107 @@ struct Version {
     reserved: u32,
 }
 
+/// The start of `HsaApiTable`.
 #[repr(C)]
 struct Tables {
-    version: Version,
-    core: *mut Version,
-    extension: *mut Version,
+    header: Header,
+    core: *mut Header,
+    extension: *mut Header,
 }
 
-/// The function that a hook replaced: ROCr's own, or an earlier tool's hook.
-pub struct Chained<F>(AtomicUsize, PhantomData<F>);
-
-impl<F: Copy> Chained<F> {
-    const fn new() -> Self {
-        Self(AtomicUsize::new(0), PhantomData)
-    }
-
-    /// For hooks, and for blocks that hooks have seen.
-    pub fn get(&self) -> F {
-        // SAFETY: `replace` stored a function of this type before the hook could be called.
-        unsafe { std::mem::transmute_copy(&self.0.load(Relaxed)) }
-    }
-
-    /// # Safety
-    /// Slot `number` of `table`, counted from 1, holds a function of this type.
-    unsafe fn replace(&self, table: *mut Version, number: usize, hook: F) {
-        // SAFETY: the slots follow the version, and the caller vouches for this one.
-        unsafe {
-            let slot = table.add(1).cast::<usize>().add(number - 1);
-            self.0.store(*slot, Relaxed);
-            slot.cast::<F>().write(hook);
+/// Defines [`Functions`] and [`Slots`] from one row for each slot:
+///
+/// ```text
+/// field: table[the numbers that the slot has had, counted from 1] exported_function(arguments);
+/// ```
+macro_rules! slots {
+    ($($field:ident: $table:ident[$($number:literal),+] $function:ident($($type:ty),*);)*) => {
+        /// A function for each slot that the shim takes.
+        pub struct Functions {
+            $(pub $field: unsafe extern "C" fn($($type),*) -> HsaStatus,)*
         }
-    }
-}
 
-type Free = unsafe extern "C" fn(Address) -> Status;
-pub static POOL_ALLOCATE: Chained<
-    unsafe extern "C" fn(Handle, usize, u32, *mut Address) -> Status,
-> = Chained::new();
-pub static POOL_FREE: Chained<Free> = Chained::new();
-pub static REGION_ALLOCATE: Chained<unsafe extern "C" fn(Handle, usize, *mut Address) -> Status> =
-    Chained::new();
-pub static REGION_FREE: Chained<Free> = Chained::new();
-pub static ALLOW_ACCESS: Chained<
-    unsafe extern "C" fn(u32, *const Handle, *const u32, Address) -> Status,
-> = Chained::new();
-pub static FREEZE: Chained<unsafe extern "C" fn(Handle, *const c_char) -> Status> = Chained::new();
-pub static DESTROY: Chained<unsafe extern "C" fn(Handle) -> Status> = Chained::new();
+        /// Where those slots are in one table, which ROCr keeps for as long as it is loaded.
+        pub(super) struct Slots {
+            $($field: *mut unsafe extern "C" fn($($type),*) -> HsaStatus,)*
+        }
 
-/// Defines a hook that calls `$body` with its own return address as one more argument, in
-/// `$register`. That tells who called ROCr for the price of one load, with no unwinding.
-macro_rules! with_caller {
-    ($name:ident($($type:ty),*), $register:literal, $body:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $name($(_: $type),*) -> Status {
-            const _: unsafe extern "C" fn($($type,)* usize) -> Status = $body;
-            std::arch::naked_asm!(concat!("mov ", $register, ", [rsp]"), "jmp {}", sym $body)
+        impl Slots {
+            /// # Safety
+            /// `tables` is null or an `HsaApiTable`.
+            pub(super) unsafe fn locate(tables: *mut c_void) -> Option<Self> {
+                // SAFETY: every version of the table starts with these fields.
+                let tables = unsafe { tables.cast::<Tables>().as_ref() }?;
+                if !(1..=3).contains(&tables.header.major) {
+                    return None;
+                }
+                Some(Self {
+                    // SAFETY: the pointer is the table's own.
+                    $($field: unsafe { find(tables.$table, &[$($number),+], crate::c_name!($function)) }?.cast(),)*
+                })
+            }
+
+            pub(super) fn read(&self) -> Functions {
+                // SAFETY: `locate` has shown that each slot holds the function of that type.
+                unsafe { Functions { $($field: *self.$field,)* } }
+            }
+
+            /// # Safety
+            /// Each function behaves as the one that it replaces.
+            pub(super) unsafe fn write(&self, functions: &Functions) {
+                // SAFETY: as in `read`.
+                unsafe { $(*self.$field = functions.$field;)* }
+            }
         }
     };
 }
 
-with_caller!(
-    pool_allocate(Handle, usize, u32, *mut Address),
-    "r8",
-    hooks::pool_allocate
-);
-with_caller!(pool_free(Address), "rsi", hooks::pool_free);
-with_caller!(
-    region_allocate(Handle, usize, *mut Address),
-    "rcx",
-    hooks::region_allocate
-);
-with_caller!(region_free(Address), "rsi", hooks::region_free);
-with_caller!(
-    allow_access(u32, *const Handle, *const u32, Address),
-    "r8",
-    peers::allow_access
-);
-with_caller!(freeze(Handle, *const c_char), "rdx", globals::freeze);
-with_caller!(destroy(Handle), "rsi", globals::destroy);
+// A test of the wrong slot calls the real function with zeros, which all but `hsa_shut_down`
+// refuse. So that one comes last, after the slots on both sides of it have been found in place.
+slots! {
+    pool_allocate: extension[14] hsa_amd_memory_pool_allocate(Handle, usize, u32, *mut Address);
+    pool_free: extension[15] hsa_amd_memory_pool_free(Address);
+    allow_access: extension[20, 18] hsa_amd_agents_allow_access(u32, *const Handle, *const u32, Address);
+    iterate_agents: core[6] hsa_iterate_agents(*mut c_void, *mut c_void);
+    region_allocate: core[34] hsa_memory_allocate(Handle, usize, *mut Address);
+    region_free: core[35] hsa_memory_free(Address);
+    destroy: core[85] hsa_executable_destroy(Handle);
+    freeze: core[87] hsa_executable_freeze(Handle, *const c_char);
+    load_code: core[121] hsa_executable_load_agent_code_object(Handle, Handle, Handle, *const c_char, *mut Handle);
+    shut_down: core[2] hsa_shut_down();
+}
 
-/// Puts the hooks in, unless the tables have a layout that is not known.
+/// The first of the slots with these `numbers` through which `function` jumps.
 ///
 /// # Safety
-/// `tables` is ROCr's `HsaApiTable`.
-pub unsafe fn install(tables: *mut c_void) -> bool {
-    // SAFETY: every version starts with these fields.
-    let Some(Tables {
-        version,
-        core,
-        extension,
-    }) = (unsafe { tables.cast::<Tables>().as_ref() })
-    else {
-        return false;
-    };
-    let slot_count = |table: *mut Version| {
-        // SAFETY: each table starts with its version.
-        let version = unsafe { table.as_ref() }.filter(|v| (1..=2).contains(&v.major));
-        version.map_or(0, |v| {
-            (v.bytes as usize).saturating_sub(size_of::<Version>()) / 8
-        })
-    };
-    let (core, extension) = (*core, *extension);
-    if !(1..=3).contains(&version.major) || slot_count(core) < 125 || slot_count(extension) < 48 {
-        return false;
+/// `table` is null, or one of the tables in an `HsaApiTable`.
+unsafe fn find(table: *mut Header, numbers: &[usize], function: &CStr) -> Option<*mut usize> {
+    type AnyFunction = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> HsaStatus;
+    thread_local! {
+        static WAS_PROBED: Cell<bool> = const { Cell::new(false) };
     }
-    // ROCr 5.6 put two functions in the middle of the table, and kept its major version.
-    let allow_access_slot = if slot_count(extension) >= 55 { 20 } else { 18 };
-    // SAFETY: these are the slots' numbers and types in all the versions accepted above.
-    unsafe {
-        POOL_ALLOCATE.replace(extension, 14, pool_allocate);
-        POOL_FREE.replace(extension, 15, pool_free);
-        ALLOW_ACCESS.replace(extension, allow_access_slot, allow_access);
-        REGION_ALLOCATE.replace(core, 34, region_allocate);
-        REGION_FREE.replace(core, 35, region_free);
-        DESTROY.replace(core, 85, destroy);
-        FREEZE.replace(core, 87, freeze);
+    extern "C" fn probe() -> HsaStatus {
+        WAS_PROBED.set(true);
+        SUCCESS
     }
-    true
+    // SAFETY: the caller vouches for the table.
+    let header = unsafe { table.as_ref() }.filter(|header| (1..=2).contains(&header.major))?;
+    let count = (header.bytes as usize).saturating_sub(size_of::<Header>()) / size_of::<usize>();
+    let function = loader::symbol_in(ROCR, function)?;
+    let slots = numbers.iter().filter(|&&number| number <= count);
+    let mut slots = slots.map(|number| {
+        table
+            .wrapping_add(1)
+            .cast::<usize>()
+            .wrapping_add(number - 1)
+    });
+    // SAFETY: the slot lies inside the table. ROCr is still starting, so no other thread calls
+    // through it. The function takes its arguments in registers, and ignores those that it lacks.
+    slots.find(|slot| unsafe {
+        WAS_PROBED.set(false);
+        let earlier = slot.replace(probe as extern "C" fn() -> HsaStatus as usize);
+        std::mem::transmute::<usize, AnyFunction>(function)(0, 0, 0, 0, 0, 0);
+        slot.write(earlier);
+        WAS_PROBED.get()
+    })
 }

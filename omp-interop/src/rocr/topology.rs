@@ -1,17 +1,8 @@
 //! The GPUs, and which memory pool belongs to which.
 
-use super::ffi::{self, Collect, Handle, Status, collect, function};
-use crate::ids::{Gpu, Place};
-use crate::loader::Real;
-use std::sync::atomic::{AtomicPtr, Ordering::Acquire, Ordering::Release};
-
-/// A GPU's address on the bus. The partitions of one GPU share it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PciSlot {
-    pub domain: u32,
-    pub bus: u32,
-    pub device: u32,
-}
+use super::ffi::{self, Collect, Handle, HsaStatus, collect, function};
+use crate::base::ids::{Gpu, PciSlot, Place};
+use crate::loader::LazySymbol;
 
 pub struct GpuInfo {
     pub agent: Handle,
@@ -19,6 +10,17 @@ pub struct GpuInfo {
     /// Bytes of VRAM.
     pub memory: usize,
 }
+
+impl GpuInfo {
+    /// The VRAM that no process has taken. ROCr 5.2 cannot tell.
+    pub fn free_memory(&self) -> Option<usize> {
+        const MEMORY_AVAILABLE: u32 = 0xa015;
+        // SAFETY: the attribute is a 64-bit number.
+        unsafe { ffi::info::<usize>(&AGENT_INFO, self.agent, MEMORY_AVAILABLE) }
+    }
+}
+
+static AGENT_INFO: LazySymbol = function(c"hsa_agent_get_info");
 
 #[derive(Default)]
 pub struct Topology {
@@ -35,6 +37,12 @@ impl Topology {
         found.map(|&(_, place)| place)
     }
 
+    /// A pool whose memory is in `place`.
+    pub fn pool_in(&self, place: Place) -> Option<Handle> {
+        let found = self.pools.iter().find(|&&(_, there)| there == place);
+        found.map(|&(pool, _)| pool)
+    }
+
     pub fn gpu_of(&self, agent: Handle) -> Option<Gpu> {
         let index = self.gpus.iter().position(|gpu| gpu.agent == agent)?;
         Some(Gpu(index as u16))
@@ -45,42 +53,24 @@ impl Topology {
     }
 }
 
-static CURRENT: AtomicPtr<Topology> = AtomicPtr::new(std::ptr::null_mut());
-
-/// Empty until ROCr has started.
-pub fn get() -> &'static Topology {
-    static EMPTY: Topology = Topology {
-        gpus: Vec::new(),
-        pools: Vec::new(),
-    };
-    // SAFETY: `discover` stores only leaked boxes.
-    unsafe { CURRENT.load(Acquire).as_ref() }.unwrap_or(&EMPTY)
-}
-
 /// Reads the topology of a ROCr that has just started: handles differ from one start to the next.
-pub fn discover() -> bool {
-    let keep = |topology| CURRENT.store(Box::into_raw(Box::new(topology)), Release);
-    read().map(keep).is_some()
-}
-
-fn read() -> Option<Topology> {
+pub(super) fn read() -> Option<Topology> {
     const DEVICE_KIND: u32 = 17;
     const CPU: u32 = 0;
     const GPU: u32 = 1;
     const PCI_ADDRESS: u32 = 0xa006;
     const PCI_DOMAIN: u32 = 0xa00f;
-    static AGENTS: Real = function(c"hsa_iterate_agents");
-    static INFO: Real = function(c"hsa_agent_get_info");
+    static AGENTS: LazySymbol = function(c"hsa_iterate_agents");
 
     let mut agents = Vec::new();
     // SAFETY: this is the function's type.
     unsafe {
-        AGENTS.get::<unsafe extern "C" fn(Collect, _) -> Status>()?(collect, &raw mut agents)
+        AGENTS.get::<unsafe extern "C" fn(Collect, _) -> HsaStatus>()?(collect, &raw mut agents)
     };
     let mut topology = Topology::default();
     for agent in agents {
         // SAFETY: each attribute asked for is a 32-bit number.
-        let number = |attribute| unsafe { ffi::info::<u32>(&INFO, agent, attribute) };
+        let number = |attribute| unsafe { ffi::info::<u32>(&AGENT_INFO, agent, attribute) };
         let place = match number(DEVICE_KIND)? {
             CPU => Place::Host,
             GPU => Place::Gpu(Gpu(topology.gpus.len() as u16)),
@@ -115,13 +105,13 @@ fn data_pools(agent: Handle) -> Option<Vec<(Handle, usize)>> {
     const FLAGS: u32 = 1;
     const KERNEL_ARGUMENTS: u32 = 1;
     const SIZE: u32 = 2;
-    static POOLS: Real = function(c"hsa_amd_agent_iterate_memory_pools");
-    static INFO: Real = function(c"hsa_amd_memory_pool_get_info");
+    static POOLS: LazySymbol = function(c"hsa_amd_agent_iterate_memory_pools");
+    static INFO: LazySymbol = function(c"hsa_amd_memory_pool_get_info");
 
     let mut pools = Vec::new();
     // SAFETY: these are the types of the function and of the attributes.
     unsafe {
-        let iterate = POOLS.get::<unsafe extern "C" fn(Handle, Collect, _) -> Status>()?;
+        let iterate = POOLS.get::<unsafe extern "C" fn(Handle, Collect, _) -> HsaStatus>()?;
         iterate(agent, collect, &raw mut pools);
         let describe = |pool| {
             let holds_data = ffi::info::<u32>(&INFO, pool, SEGMENT)? == GLOBAL

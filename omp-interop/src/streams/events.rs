@@ -1,17 +1,20 @@
 //! Fulfilling the event of a detached task when a stream reaches a point.
 
-use super::{Refusal, visit};
-use crate::diag::{guarded, say_once};
+use super::{Refusal, scope};
+use crate::base::ids::{Address, Runtime};
+use crate::base::messages::say_once;
+use crate::base::process::{self, ExitStep};
+use crate::engine::idle;
+use crate::entry::guard;
 use crate::hip::{Status, Stream};
-use crate::ids::Address;
-use crate::loader::{GOMP, Real, Search, caller};
-use crate::process;
+use crate::loader::{LazySymbol, Search, caller};
 use std::ffi::c_uint;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-/// LLVM's host runtime. The dot keeps libomptarget and libomphip from matching.
-pub const LIBOMP: &str = "libomp.";
+/// LLVM's host runtime.
+pub const LIBOMP: &str = Runtime::LLVM.description().host_library;
+const GOMP: &str = Runtime::GCC.description().host_library;
 
 type Fulfil = unsafe extern "C" fn(Address);
 type Callback = unsafe extern "C" fn(Stream, Status, *mut Awaited);
@@ -34,9 +37,9 @@ impl Event {
     /// # Safety
     /// `handle` is the event of a task that has not completed.
     pub unsafe fn new(handle: Address) -> Option<Self> {
-        static LLVM: Real = Real::new(c"omp_fulfill_event", Search::In(LIBOMP));
-        static GCC: Real = Real::new(c"omp_fulfill_event", Search::In(GOMP));
-        static ANY: Real = Real::new(c"omp_fulfill_event", Search::First);
+        static LLVM: LazySymbol = LazySymbol::new(c"omp_fulfill_event", Search::In(LIBOMP));
+        static GCC: LazySymbol = LazySymbol::new(c"omp_fulfill_event", Search::In(GOMP));
+        static ANY: LazySymbol = LazySymbol::new(c"omp_fulfill_event", Search::First);
         let routine = if LLVM.address().is_none() || GCC.address().is_none() {
             &ANY
         } else {
@@ -63,7 +66,8 @@ impl Event {
     /// # Safety
     /// `stream` has not been destroyed, and nothing else fulfils the event.
     pub unsafe fn fulfil_after(self, stream: Stream) -> Result<(), Refusal> {
-        let _visit = visit()?;
+        let _scope = scope()?;
+        let _submission = idle::begin_host_submission(stream);
         let awaited = Box::into_raw(Box::new(Awaited::new(self)));
         // SAFETY: the caller's promise; the box goes to the callback, unless HIP refuses it.
         unsafe {
@@ -80,13 +84,8 @@ struct Awaited(Event);
 static AWAITED: AtomicUsize = AtomicUsize::new(0);
 
 impl Awaited {
-    /// HIP has started, so the exit handler runs before HIP's own.
     fn new(event: Event) -> Self {
-        static REGISTERED: AtomicBool = AtomicBool::new(false);
-        if !REGISTERED.swap(true, Ordering::Relaxed) {
-            // SAFETY: the shim is never unloaded.
-            unsafe { libc::atexit(wait_for_callbacks) };
-        }
+        process::at_exit(ExitStep::AwaitStreamCallbacks, wait_for_callbacks);
         AWAITED.fetch_add(1, Ordering::Relaxed);
         Self(event)
     }
@@ -100,10 +99,10 @@ impl Drop for Awaited {
 
 /// libomp waits for detached tasks at the very end of the process. From 6.4, HIP has by then
 /// dropped its callbacks, and that wait would never end.
-extern "C" fn wait_for_callbacks() {
+fn wait_for_callbacks() {
     let is_pending = || AWAITED.load(Ordering::Acquire) > 0;
-    guarded(|| {
-        if is_pending() && !process::is_forked() && !caller::is_in_callback() {
+    guard::own_work(|| {
+        if is_pending() && !caller::may_be_callback_thread() {
             while is_pending() {
                 std::thread::sleep(Duration::from_millis(1));
             }
@@ -113,7 +112,7 @@ extern "C" fn wait_for_callbacks() {
 
 /// Runs on HIP's callback thread, where no HIP call may be made.
 unsafe extern "C" fn on_reached(_: Stream, status: Status, awaited: *mut Awaited) {
-    guarded(|| {
+    guard::caught(|| {
         if status != Status::SUCCESS {
             say_once!(
                 "work on a HIP stream failed with {status}. The OpenMP tasks that wait for it \

@@ -3,21 +3,18 @@
 //! Each function tells whether it has dealt with the clause. If not, the call goes on to LLVM.
 
 use super::events::{Event, LIBOMP};
-use super::tasks::{Dependence, Encounter};
-use super::{Refusal, visit};
-use crate::diag::{say, say_once};
+use super::tasks::{Dependence, TaskContext};
+use super::{Refusal, scope};
+use crate::base::fork_local::{Table, table};
+use crate::base::ids::{Address, HipDevice, OmpDevice, Runtime};
+use crate::base::messages::{say, say_once};
+use crate::base::process;
+use crate::engine::devices;
+use crate::engine::status::{self, Activity};
 use crate::hip::{self, Stream};
-use crate::ids::{Address, HipDevice, OmpDevice, Runtime};
-use crate::loader::{self, Real, Search};
-use crate::status::{self, Status};
-use crate::{openmp, process};
+use crate::loader::{self, LazySymbol, Search};
+use crate::openmp;
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-crate::hip_functions! {
-    fn hipDevicePrimaryCtxRetain(out: *mut Address, device: HipDevice);
-}
 
 /// What an `omp_interop_t` of the shim's stands for.
 #[derive(Clone, Copy)]
@@ -29,28 +26,21 @@ pub struct Object {
 }
 
 /// By `omp_interop_t`. That is the stream's own address, which no object of LLVM's can have.
-fn objects() -> MutexGuard<'static, BTreeMap<Address, Object>> {
-    static OBJECTS: Mutex<BTreeMap<Address, Object>> = Mutex::new(BTreeMap::new());
-    OBJECTS.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static OBJECTS: Table<Address, Object> = table();
 
 /// `None` for an object that is not the shim's.
 pub fn find(handle: Address) -> Option<Object> {
-    // A child of `fork` may have inherited the lock held.
-    if process::is_forked() {
-        return None;
-    }
-    objects().get(&handle).copied()
+    OBJECTS.get(&handle).map(|object| *object)
 }
 
 /// Whether new objects are the shim's to make.
 pub fn is_served() -> bool {
-    status::get() == Status::Active && openmp::runtimes().any(|runtime| runtime == Runtime::Llvm)
+    status::get() == Activity::Active && openmp::runtimes().any(|runtime| runtime == Runtime::LLVM)
 }
 
 /// What the three clauses have in common.
 pub struct Construct<'a> {
-    pub encounter: Encounter,
+    pub context: TaskContext,
     /// The program's variable, which the tasks that run meanwhile may read.
     pub handle: &'a Cell<Address>,
     pub dependences: &'a mut [Dependence],
@@ -64,14 +54,14 @@ pub fn init(construct: Construct<'_>, device: OmpDevice) -> bool {
     let Some(object) = is_possible.then(|| make(or_default(device))).flatten() else {
         return false;
     };
-    objects().insert(object.stream.0, object);
+    OBJECTS.insert(object.stream.0, object);
     construct.handle.set(object.stream.0);
     log::debug!(
         "interop stream {} is on HIP device {}",
         object.stream.0,
         object.hip_device.0
     );
-    order_stream_after_tasks(construct.encounter, construct.dependences);
+    order_stream_after_tasks(construct.context, construct.dependences);
     true
 }
 
@@ -79,22 +69,21 @@ pub fn use_object(construct: Construct<'_>) -> bool {
     let Some(Object { stream, .. }) = find(construct.handle.get()) else {
         return false;
     };
-    order_stream_after_tasks(construct.encounter, construct.dependences);
+    order_stream_after_tasks(construct.context, construct.dependences);
     if construct.nowait {
         // The point is marked now, so that the task does not wait for later work as well.
-        let (task, event) = construct.encounter.detached_task();
+        let (task, event) = construct.context.detached_task();
         complete_after(stream, event);
         task.submit(construct.dependences, || ());
     } else {
-        // SAFETY: the object is live, and so is its stream.
-        report("use", unsafe { super::synchronize(stream) });
+        report("use", super::synchronize(stream));
     }
     true
 }
 
 pub fn destroy(construct: Construct<'_>) -> bool {
     let Construct {
-        encounter,
+        context,
         handle,
         dependences,
         nowait,
@@ -104,7 +93,7 @@ pub fn destroy(construct: Construct<'_>) -> bool {
     };
     // Predecessors may still ask for the object's properties.
     let finish = move || {
-        if objects().remove(&stream.0).is_some() {
+        if OBJECTS.remove(&stream.0).is_some() {
             // SAFETY: only one thread can have taken the object, which owned the stream.
             report("destroy", unsafe { super::destroy(stream) });
         }
@@ -113,8 +102,8 @@ pub fn destroy(construct: Construct<'_>) -> bool {
         // Destroying a stream waits for it, and cannot be done from its callback, so that is a
         // second task. Outside a team libomp counts a plain task as a child only while another
         // is pending, so both are made before the first can complete.
-        let (drain, event) = encounter.detached_task();
-        let cleanup = encounter.task();
+        let (drain, event) = context.detached_task();
+        let cleanup = context.task();
         let link = Dependence::inout(stream.0);
         drain.submit(&mut [&*dependences, &[link]].concat(), move || {
             complete_after(stream, event)
@@ -126,7 +115,7 @@ pub fn destroy(construct: Construct<'_>) -> bool {
             }
         });
     } else {
-        encounter.wait_for(dependences);
+        context.wait_for(dependences);
         finish();
     }
     handle.set(Address::NULL);
@@ -135,8 +124,8 @@ pub fn destroy(construct: Construct<'_>) -> bool {
 
 /// The thread waits even under `nowait`. Stalling the stream instead would deadlock with a
 /// predecessor that calls `hipFree`, or that needs this thread while it is in a blocking HIP call.
-fn order_stream_after_tasks(encounter: Encounter, dependences: &mut [Dependence]) {
-    encounter.wait_for(dependences);
+fn order_stream_after_tasks(context: TaskContext, dependences: &mut [Dependence]) {
+    context.wait_for(dependences);
 }
 
 /// Fulfils `event` after the work on `stream`, by waiting for it if there is no other way.
@@ -164,7 +153,7 @@ fn report(clause: &str, result: Result<(), Refusal>) {
 /// the shim with the clauses alone. LLVM would then be asked about an object that it did not make.
 fn getters_reach_the_shim() -> bool {
     let is_first = loader::find_map(|module| {
-        let is_own = loader::is_own(module);
+        let is_own = module.is_own();
         (is_own || module.is_named(LIBOMP)).then_some(is_own)
     });
     if is_first == Some(false) {
@@ -178,7 +167,7 @@ fn getters_reach_the_shim() -> bool {
 
 /// clang passes -1 when there is no `device` clause.
 fn or_default(device: OmpDevice) -> OmpDevice {
-    static DEFAULT: Real = Real::new(c"omp_get_default_device", Search::In(LIBOMP));
+    static DEFAULT: LazySymbol = LazySymbol::new(c"omp_get_default_device", Search::In(LIBOMP));
     // SAFETY: this is the routine's type.
     let default = unsafe { DEFAULT.get::<extern "C" fn() -> OmpDevice>() };
     default
@@ -187,22 +176,21 @@ fn or_default(device: OmpDevice) -> OmpDevice {
 }
 
 fn make(openmp_device: OmpDevice) -> Option<Object> {
-    let gpu = openmp::devices::gpu_of(Runtime::Llvm, openmp_device)?;
+    let gpu = openmp::numbers::gpu_of(Runtime::LLVM, openmp_device)?;
     let number = openmp_device.0;
     let attempt = || -> Result<Option<Object>, Refusal> {
-        let visit = visit()?;
-        let Some(hip_device) = hip::devices::find(&visit, gpu) else {
+        let scope = scope()?;
+        let Some(hip_device) = devices::find(&scope, gpu) else {
             say_once!(
                 "omp interop init: HIP cannot see OpenMP device {number}, so the object has no \
                  stream. Add the GPU to HIP_VISIBLE_DEVICES."
             );
             return Ok(None);
         };
-        let mut context = Address::NULL;
-        // SAFETY: the result has a place. HIP's contexts are its devices, and are not counted.
-        let status = unsafe { hipDevicePrimaryCtxRetain(&raw mut context, hip_device) };
-        Refusal::check("hipDevicePrimaryCtxRetain", status)?;
-        let stream = super::create(&visit, hip_device)?;
+        let function = "hipDevicePrimaryCtxRetain";
+        let context =
+            hip::ffi::context_of(hip_device).map_err(|status| Refusal { function, status })?;
+        let stream = super::create(&scope, hip_device)?;
         Ok(Some(Object {
             openmp_device,
             hip_device,

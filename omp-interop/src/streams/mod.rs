@@ -8,15 +8,10 @@ pub mod interop;
 pub mod properties;
 pub mod tasks;
 
-use crate::hip::{Status, Stream, Visit, ffi};
-use crate::ids::HipDevice;
-use std::ffi::c_char;
+use crate::base::ids::HipDevice;
+use crate::engine::idle;
+use crate::hip::{HipScope, Status, Stream, ffi};
 use std::fmt;
-
-crate::hip_functions! {
-    fn hipStreamCreate(out: *mut Stream);
-    fn hipStreamDestroy(stream: Stream);
-}
 
 /// A call that HIP refused.
 #[derive(Clone, Copy, Debug)]
@@ -33,39 +28,27 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use crate::loader::{HIP, Real, Search};
-        static NAME: Real = Real::new(c"hipGetErrorName", Search::In(HIP));
         write!(f, "{} failed with {}", self.function, self.status)?;
-        // SAFETY: this is the function's type, and it gives a static string for any number.
-        let name = unsafe {
-            let name = NAME.get::<extern "C" fn(Status) -> *const c_char>();
-            name.map(|name| std::ffi::CStr::from_ptr(name(self.status)))
-        };
-        name.map_or(Ok(()), |name| write!(f, " ({})", name.to_string_lossy()))
+        ffi::error_name(self.status).map_or(Ok(()), |name| write!(f, " ({name})"))
     }
 }
 
 /// Starts HIP, if it has not started, for calls that leave the thread's state as it was.
-pub fn visit() -> Result<Visit, Refusal> {
+pub fn scope() -> Result<HipScope, Refusal> {
     let function = "hipGetDevice";
-    Visit::begin().map_err(|status| Refusal { function, status })
+    HipScope::begin().map_err(|status| Refusal { function, status })
 }
 
-pub fn create(visit: &Visit, device: HipDevice) -> Result<Stream, Refusal> {
-    Refusal::check("hipSetDevice", visit.go_to(device).into())?;
-    let mut stream = Stream::NULL;
-    // SAFETY: the result has a place.
-    let status = unsafe { hipStreamCreate(&raw mut stream) };
-    Refusal::check("hipStreamCreate", status).map(|()| stream)
+pub fn create(scope: &HipScope, device: HipDevice) -> Result<Stream, Refusal> {
+    Refusal::check("hipSetDevice", scope.set_device(device).into())?;
+    let function = "hipStreamCreate";
+    let stream = Stream::create(scope).map_err(|status| Refusal { function, status })?;
+    idle::note_stream(stream);
+    Ok(stream)
 }
 
-/// # Safety
-/// `stream` has not been destroyed.
-unsafe fn synchronize(stream: Stream) -> Result<(), Refusal> {
-    let _visit = visit()?;
-    // SAFETY: the caller's promise.
-    let status = unsafe { ffi::hipStreamSynchronize(stream) };
-    Refusal::check("hipStreamSynchronize", status)
+fn synchronize(stream: Stream) -> Result<(), Refusal> {
+    Refusal::check("hipStreamSynchronize", stream.wait(&scope()?).into())
 }
 
 /// Waits for the stream's work, and destroys it even if that work failed.
@@ -73,7 +56,11 @@ unsafe fn synchronize(stream: Stream) -> Result<(), Refusal> {
 /// # Safety
 /// `stream` came from [`create`], and is not used again.
 pub unsafe fn destroy(stream: Stream) -> Result<(), Refusal> {
-    let _visit = visit()?;
+    let (waited, _scope) = (synchronize(stream), scope()?);
+    let _submission = idle::begin_submission(stream);
+    idle::forget_stream(stream);
     // SAFETY: the caller's promise.
-    unsafe { synchronize(stream).and(Refusal::check("hipStreamDestroy", hipStreamDestroy(stream))) }
+    waited.and(Refusal::check("hipStreamDestroy", unsafe {
+        stream.destroy()
+    }))
 }

@@ -2,7 +2,7 @@
 //! them for HIP.
 
 use super::interop::{self, Object};
-use crate::ids::Address;
+use crate::base::ids::Address;
 use std::ffi::{CStr, c_int};
 
 /// An `omp_interop_rc_t`.

@@ -1,10 +1,11 @@
 //! Tasks and dependences in LLVM's host runtime, through the calls that clang itself emits.
 
 use super::events::{Event, LIBOMP};
-use crate::diag::guarded;
-use crate::ids::Address;
-use crate::loader::{Real, Search};
+use crate::base::ids::Address;
+use crate::entry::guard;
+use crate::loader::{LazySymbol, Search};
 use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 /// A `kmp_depend_info`.
@@ -52,31 +53,32 @@ type Wait = unsafe extern "C" fn(Address, i32, i32, *mut Dependence, i32, *mut D
 const TIED: i32 = 1;
 const DETACHABLE: i32 = 1 << 6;
 
-/// The thread that has met a construct.
+/// The thread that has met a construct. It is of no use on another, and so is not `Send`.
 #[derive(Clone, Copy)]
-pub struct Encounter {
+pub struct TaskContext {
     location: Address,
     thread: i32,
     allocate: Allocate,
     event_of: EventOf,
     submit: Submit,
     wait: Wait,
+    on_this_thread: PhantomData<*const ()>,
 }
 
-impl Encounter {
+impl TaskContext {
     /// `None` without LLVM's host runtime.
     ///
     /// # Safety
     /// These are the first two arguments of a call that clang emitted, and the result is used
     /// only until that call returns.
     pub unsafe fn new(location: Address, thread: i32) -> Option<Self> {
-        const fn function(name: &'static CStr) -> Real {
-            Real::new(name, Search::In(LIBOMP))
+        const fn function(name: &'static CStr) -> LazySymbol {
+            LazySymbol::new(name, Search::In(LIBOMP))
         }
-        static ALLOCATE: Real = function(c"__kmpc_omp_task_alloc");
-        static EVENT_OF: Real = function(c"__kmpc_task_allow_completion_event");
-        static SUBMIT: Real = function(c"__kmpc_omp_task_with_deps");
-        static WAIT: Real = function(c"__kmpc_omp_wait_deps");
+        static ALLOCATE: LazySymbol = function(c"__kmpc_omp_task_alloc");
+        static EVENT_OF: LazySymbol = function(c"__kmpc_task_allow_completion_event");
+        static SUBMIT: LazySymbol = function(c"__kmpc_omp_task_with_deps");
+        static WAIT: LazySymbol = function(c"__kmpc_omp_wait_deps");
         // SAFETY: the fields have the functions' types.
         unsafe {
             Some(Self {
@@ -86,6 +88,7 @@ impl Encounter {
                 event_of: EVENT_OF.get()?,
                 submit: SUBMIT.get()?,
                 wait: WAIT.get()?,
+                on_this_thread: PhantomData,
             })
         }
     }
@@ -116,7 +119,7 @@ impl Encounter {
         let header =
             unsafe { (self.allocate)(self.location, self.thread, flags, own, shared, run) };
         Task {
-            encounter: self,
+            context: self,
             header,
         }
     }
@@ -125,18 +128,18 @@ impl Encounter {
 /// A child of the encountering task, which waits for it from now on.
 #[must_use]
 pub struct Task {
-    encounter: Encounter,
+    context: TaskContext,
     header: *mut Header,
 }
 
 impl Task {
     pub fn submit(self, dependences: &mut [Dependence], work: impl FnOnce() + Send + 'static) {
-        let Encounter {
+        let TaskContext {
             location,
             thread,
             submit,
             ..
-        } = self.encounter;
+        } = self.context;
         let (count, list) = (dependences.len() as i32, dependences.as_mut_ptr());
         // SAFETY: the task was allocated with room for `Work`, and is submitted once.
         unsafe {
@@ -148,6 +151,6 @@ impl Task {
 
 unsafe extern "C" fn run(_thread: i32, task: *mut Header) -> i32 {
     // SAFETY: `submit` stored the work, and the runtime runs a tied task once.
-    guarded(unsafe { (*task).shared.read() });
+    guard::caught(unsafe { (*task).shared.read() });
     0
 }

@@ -2,5 +2,5 @@
 //@ source: trial.cpp transfer.cpp variables.cpp device_code.hip
 //@ part: fills.cpp copies.cpp arrays.cpp symbols.cpp textures.cpp stream_values.cpp
 //@ part: queries.cpp frees.cpp allocations.cpp host_copies.cpp rules.cpp differential.cpp
-//@ part: hip_faults.cpp support.cpp
+//@ part: busy_streams.cpp hip_faults.cpp support.cpp
 #include <harness.h>

@@ -13,6 +13,10 @@ void *symbol_of(HipVariable variable);
 // A kernel copies the __constant__ variable to `to`.
 void read_constant_in_kernel(unsigned char *to);
 
+// That kernel, as the runtime's launches take it and as the driver-style ones do.
+const void *constant_reader();
+hipFunction_t module_constant_reader();
+
 // References to a texture of unsigned 32-bit texels. The runtime's calls take the program's own,
 // and the driver-style calls only one from a module.
 textureReference *program_texture();

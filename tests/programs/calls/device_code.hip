@@ -11,7 +11,7 @@ texture<unsigned, 1, hipReadModeElementType> texels;
 // The linker's name for the first byte of the program.
 extern "C" const char __executable_start[];
 
-__global__ void read_constant(unsigned char *to) {
+extern "C" __global__ void read_constant(unsigned char *to) {
     for (size_t i = threadIdx.x; i < BLOCK_SIZE; i += 64)
         to[i] = constant_variable[i];
 }
@@ -33,16 +33,28 @@ void read_constant_in_kernel(unsigned char *to) {
 textureReference *program_texture() { return &texels; }
 
 // Loads this file's own device code again, as a module. Its bundle starts on a page of the program.
-textureReference *module_texture() {
+static hipModule_t load_module() {
     constexpr char MAGIC[] = "__CLANG_OFFLOAD_BUNDLE__";
     const char *bundle = __executable_start;
     while (__builtin_memcmp(bundle, MAGIC, sizeof MAGIC - 1) != 0)
         bundle += 4096;
     hipModule_t module;
-    textureReference *reference = nullptr;
     CHECK_HIP(hipModuleLoadData(&module, bundle));
-    CHECK_HIP(hipModuleGetTexRef(&reference, module, "texels"));
+    return module;
+}
+
+textureReference *module_texture() {
+    textureReference *reference = nullptr;
+    CHECK_HIP(hipModuleGetTexRef(&reference, load_module(), "texels"));
     return reference;
+}
+
+const void *constant_reader() { return reinterpret_cast<const void *>(read_constant); }
+
+hipFunction_t module_constant_reader() {
+    hipFunction_t function;
+    CHECK_HIP(hipModuleGetFunction(&function, load_module(), "read_constant"));
+    return function;
 }
 
 void fetch_texels(unsigned *to, hipTextureObject_t texture, int count) {

@@ -3,6 +3,7 @@
 #include "steps.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 /* What the neighbour counts of one block's whole life, which ends with its memory going back. */
 static struct neighbour_counts count_one_life(enum origin origin) {
@@ -68,14 +69,33 @@ CASE(another_wrapper_of_hip_free) {
     buffer_free(&block);
 }
 
-/* At this level HIP logs its start and every call. Eager adoption shows that it would. */
+/* A rank chooses its GPU after OpenMP has allocated. The block is adopted, though no call names it. */
+//@ env: OMPHIP_ADOPT=eager OMPHIP_LOG=info
+//@ gpus: 2
+//@ only: clang
+//@ stderr: adopted block
+CASE(eager_adoption_waits_for_the_program_to_start_hip) {
+    struct buffer older = buffer_allocate(UNCACHED, ORIGIN_TARGET_ALLOC, 0);
+    int count = 0;
+    setenv("HIP_VISIBLE_DEVICES", "0", 1);
+    CHECK_HIP(hipGetDeviceCount(&count));
+    CHECK_EQ(count, 1);
+    struct buffer newer = buffer_allocate(UNCACHED, ORIGIN_TARGET_ALLOC, 0);
+    buffer_free(&older);
+    buffer_free(&newer);
+}
+
+/* At this level HIP logs its start and every call, as the last variant shows. */
 //@ env: AMD_LOG_LEVEL=3 OMPHIP_PARK_LIMIT=0
 //@ variant: lazy
 //@ variant: eager OMPHIP_ADOPT=eager
-//@ stderr-not[lazy]: :3:
-//@ stderr[eager]: :3:
+//@ variant: started START_HIP=1
+//@ stderr-not[!started]: :3:
+//@ stderr[started]: :3:
 //@ only: lazy|clang
 CASE(hip_is_not_started_for_openmp_alone) {
+    if (getenv("START_HIP"))
+        CHECK_HIP(hipInit(0));
     const enum origin origins[] = {ORIGIN_TARGET_ALLOC, ORIGIN_MAP, ORIGIN_GLOBAL};
     for (size_t i = 0; i < COUNT(origins); i++) {
         struct buffer buffer = buffer_allocate(UNCACHED, origins[i], 0);

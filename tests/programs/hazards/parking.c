@@ -41,7 +41,8 @@ CASE(a_free_below_the_limit_does_not_wait) {
 
 //@ origins: target_alloc
 //@ only: clang|target_alloc
-CASE(a_free_above_the_limit_waits_for_queued_work) {
+//@ env: OMPHIP_PARK_LIMIT=16M
+CASE(a_free_above_a_chosen_limit_waits_for_queued_work) {
     warm_up(0);
     const hipStream_t stream = new_stream();
     struct buffer buffer = new_buffer(2 * DEFAULT_LIMIT);
@@ -67,7 +68,8 @@ static void ask_openmp(hipStream_t stream, hipError_t status, void *answer) {
 
 /* libgomp frees under a lock that the question takes too. */
 //@ origins: target_alloc map
-CASE(a_free_above_the_limit_lets_queued_work_call_openmp) {
+//@ env: OMPHIP_PARK_LIMIT=16M
+CASE(a_free_above_a_chosen_limit_lets_queued_work_call_openmp) {
     warm_up(0);
     const hipStream_t stream = new_stream();
     struct buffer buffer = new_buffer(2 * DEFAULT_LIMIT);

@@ -186,11 +186,11 @@ fn nonsense_is_harmless(stack: &'static Stack) -> Result {
     Ok(())
 }
 
-/// The first case passes only when `Async` calls block, and the second makes no HIP call.
+/// The first case passes only when `Async` calls block, and the second names no block to HIP.
 fn forgiven(stack: &'static Stack) -> Result {
     for case in [
         "async_calls_wait_when_told_to_block",
-        "hip_is_not_started_for_openmp_alone",
+        "eager_adoption_waits_for_the_program_to_start_hip",
     ] {
         let output = Launch::new(stack, program(stack, Compiler::Clang)?)
             .arg(case)

@@ -1,0 +1,11 @@
+//! What every layer needs: identifiers, messages, settings, and the state of the process and of
+//! the thread.
+
+pub mod fork_local;
+pub mod ids;
+pub mod messages;
+pub mod process;
+pub mod published;
+pub mod settings;
+pub mod system;
+pub mod thread;

@@ -1,0 +1,131 @@
+//! Safe forms of the few C library calls that the standard library lacks.
+
+use super::ids::Address;
+use std::io;
+use std::marker::PhantomData;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+
+/// Puts the thread's `errno` back when dropped.
+pub struct KeepErrno(libc::c_int, PhantomData<*const ()>);
+
+impl KeepErrno {
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
+        // SAFETY: the location is the calling thread's, and always valid.
+        Self(unsafe { *libc::__errno_location() }, PhantomData)
+    }
+}
+
+impl Drop for KeepErrno {
+    fn drop(&mut self) {
+        // SAFETY: as in `new`.
+        unsafe { *libc::__errno_location() = self.0 };
+    }
+}
+
+/// The kernel's number for a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadId(pub libc::pid_t);
+
+impl ThreadId {
+    pub fn current() -> Self {
+        // SAFETY: this system call takes no arguments. glibc has a function for it only from 2.30.
+        Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
+    }
+
+    /// Whether this is the thread that runs `main`.
+    pub fn is_first(self) -> bool {
+        self.0 as u32 == std::process::id()
+    }
+
+    pub fn is_alive(self) -> bool {
+        // SAFETY: signal 0 is never delivered; the call only looks the thread up.
+        unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), self.0, 0) == 0 }
+    }
+}
+
+/// Runs `work` on a new thread, which takes none of the program's signals, and waits for it.
+/// `None` means that no thread could be started, or that `work` panicked.
+pub fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+    std::thread::scope(|scope| {
+        // SAFETY: both sets are plain data, for which zeros are valid, and they outlive the calls.
+        let thread = unsafe {
+            let (mut all, mut earlier) = (std::mem::zeroed(), std::mem::zeroed());
+            libc::sigfillset(&raw mut all);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut earlier);
+            let thread = std::thread::Builder::new().spawn_scoped(scope, work);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
+            thread
+        };
+        thread.ok()?.join().ok()
+    })
+}
+
+/// Addresses that nothing else can be mapped at, until this is dropped. They hold no memory.
+pub struct Reservation {
+    base: Address,
+    size: usize,
+}
+
+impl Reservation {
+    /// `None` if any of the addresses is in use.
+    pub fn new(base: Address, size: usize) -> Option<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: without `MAP_FIXED` the address is a wish, and no mapping is replaced.
+        let given = unsafe { libc::mmap(base.as_ptr(), size, libc::PROT_NONE, flags, -1, 0) };
+        let reserved = (given != libc::MAP_FAILED).then(|| Self {
+            base: Address::of(given),
+            size,
+        });
+        reserved.filter(|reserved| reserved.base == base)
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        // SAFETY: `new` mapped these addresses, and nothing can have used them.
+        unsafe { libc::munmap(self.base.as_ptr(), self.size) };
+    }
+}
+
+/// Like `write_all`, but a peer that has gone gives an error and not `SIGPIPE`, which would end
+/// the program.
+pub fn send_all(stream: &UnixStream, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        let (start, flags) = (bytes.as_ptr().cast(), libc::MSG_NOSIGNAL);
+        // SAFETY: `bytes` holds that many bytes, and `stream` keeps the descriptor open.
+        let sent = unsafe { libc::send(stream.as_raw_fd(), start, bytes.len(), flags) };
+        bytes = &bytes[usize::try_from(sent).map_err(|_| io::Error::last_os_error())?..];
+    }
+    Ok(())
+}
+
+/// The size past which a write does not fail, but ends the program with `SIGXFSZ`.
+pub fn file_size_limit() -> u64 {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: libc::RLIM_INFINITY,
+    };
+    // SAFETY: `limit` is a live local, so the call may write it.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
+    limit.rlim_cur
+}
+
+/// Flushes C's streams, and ends the process without running any more exit handlers.
+pub fn exit_now(status: u8) -> ! {
+    // SAFETY: a null stream stands for all of them.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(status.into())
+    }
+}
+
+/// False until the C library has initialised itself, as in a program's `preinit_array`.
+pub fn has_environment() -> bool {
+    unsafe extern "C" {
+        static environ: *const *const libc::c_char;
+    }
+    // SAFETY: only the pointer itself is read.
+    !unsafe { environ }.is_null()
+}

@@ -1,0 +1,58 @@
+//! A mistake as the checks describe it, and its form in the report.
+
+use super::ledger::{Origin, Record};
+use crate::base::ids::Place;
+use crate::report::{self, stack::Stack};
+use omphip_common::report::{self as schema, Kind};
+use std::sync::Arc;
+
+pub struct Finding {
+    pub kind: Kind,
+    pub count: u64,
+    pub call: &'static str,
+    pub message: String,
+    pub cure: String,
+    pub block: Option<Record>,
+    pub called_at: Option<Arc<Stack>>,
+}
+
+pub fn submit(finding: Finding) {
+    let frames =
+        |stack: Option<&Arc<Stack>>| stack.map_or_else(Vec::new, |stack| stack.frames.clone());
+    let block = finding.block.as_ref();
+    report::submit(schema::Finding {
+        kind: finding.kind.name().into(),
+        count: finding.count,
+        call: finding.call.into(),
+        called_at: frames(finding.called_at.as_ref()),
+        allocated_at: frames(block.and_then(|block| block.allocated_at.as_ref())),
+        freed_at: frames(block.and_then(|block| Some(&block.freed.as_ref()?.at))),
+        block: block.map(|block| schema::Block {
+            address: block.base.to_string(),
+            bytes: block.size as u64,
+            origin: origin_of(block),
+            device: device_of(block),
+        }),
+        message: finding.message,
+        cure: finding.cure,
+        ..Default::default()
+    });
+}
+
+fn origin_of(block: &Record) -> String {
+    match &block.origin {
+        Origin::Routine(routine, _) => routine.names().0.into(),
+        Origin::Runtime => "a map or an OpenMP allocator".into(),
+        Origin::Global => "declare target".into(),
+        Origin::Hip => "HIP".into(),
+        Origin::Placeholder(name) => format!("the definition of {name}"),
+    }
+}
+
+fn device_of(block: &Record) -> Option<i32> {
+    match (block.place, &block.origin) {
+        (Place::Host, _) => None,
+        (_, Origin::Routine(_, Some(device))) => Some(device.0),
+        (Place::Gpu(gpu), _) => Some(gpu.0.into()),
+    }
+}

@@ -1,0 +1,134 @@
+//! Adoption: HIP is asked to allocate, and when it asks ROCr for the memory, the hook hands it
+//! OpenMP's block. HIP then has a record of its own making around that block.
+
+use super::{devices, idle};
+use crate::base::ids::{Address, Place};
+use crate::base::messages::say_once;
+use crate::base::thread::{self, Offer, Request};
+use crate::blocks::{Block, Event, INDEX, Mark, REGISTRY};
+use crate::hip::memory::Allocation;
+use crate::hip::{self, HipScope, Status};
+use crate::{checker, rocr};
+
+/// For the allocation hook: the block to hand HIP instead of new memory.
+#[inline]
+pub fn take_offer(request: Request) -> Option<Address> {
+    thread::with(|thread| match thread.offer.get() {
+        Offer::Block(expected, base) if expected == request => {
+            thread.offer.set(Offer::Nothing);
+            REGISTRY.apply(base, Event::HandOver).map(|_| base)
+        }
+        Offer::Probe(_) => {
+            thread.offer.set(Offer::Probe(Some(request.place)));
+            None
+        }
+        _ => None,
+    })
+}
+
+/// Adopts the block that holds `address`, if it needs it. Gives the block's mark afterwards, or
+/// `None` for memory that is not OpenMP's.
+pub fn adopt(address: Address) -> Option<Mark> {
+    if INDEX.needs_no_work(address, true) {
+        return None;
+    }
+    let mark = REGISTRY.mark(address);
+    if mark != Some(Mark::Unadopted) || !hip::version().is_some_and(hip::Version::is_known) {
+        return mark;
+    }
+    // HIP starts before the claim: its start-up takes the loader's lock, which a thread that waits
+    // for the claim may hold.
+    let scope = HipScope::begin();
+    if let Some(block) = REGISTRY.claim(address) {
+        let mut claim = Claim(block, Err(Failure::Hip(Status::UNKNOWN)));
+        claim.1 = match &scope {
+            Ok(scope) => make_record(scope, &block),
+            Err(error) => Err(Failure::Hip(*error)),
+        };
+    }
+    REGISTRY.mark(address)
+}
+
+#[derive(Clone, Copy)]
+enum Failure {
+    HiddenGpu,
+    Hip(Status),
+    /// HIP allocated memory of its own: it asked for another size, or from another GPU.
+    NotTaken,
+}
+
+/// An adoption under way, and its result. It is ended when this is dropped, after a panic too,
+/// because other threads wait for that.
+struct Claim(Block, Result<(), Failure>);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let Self(block, result) = *self;
+        let event = result.map_or(Event::Failed, |()| Event::Recorded);
+        let outcome = REGISTRY.apply(block.base, event);
+        match result {
+            Ok(()) => {
+                log::info!("adopted {block}");
+                if checker::is_told() {
+                    checker::block_adopted(&block);
+                }
+            }
+            Err(failure) => explain(&block, failure),
+        }
+        // OpenMP may have freed the block meanwhile.
+        if let (Some(rocr), Some(outcome)) = (rocr::running(), outcome) {
+            rocr.give_back(outcome);
+        }
+    }
+}
+
+fn make_record(scope: &HipScope, block: &Block) -> Result<(), Failure> {
+    let (place, size) = (block.place, block.size);
+    match place {
+        Place::Gpu(gpu) => {
+            let device = devices::find(scope, gpu).ok_or(Failure::HiddenGpu)?;
+            scope.set_device(device).map_err(Failure::Hip)?;
+        }
+        Place::Host => idle::note_pinned_record(scope.current_device()),
+    }
+    let request = Request { place, size };
+    let offer = Offer::Block(request, block.base);
+    let allocation = thread::setting(
+        |thread| &thread.offer,
+        offer,
+        || Allocation::new(scope, request),
+    );
+    let allocation = allocation.map_err(Failure::Hip)?;
+    if allocation.base() != block.base {
+        allocation.free();
+        return Err(Failure::NotTaken);
+    }
+    Ok(())
+}
+
+fn explain(block: &Block, failure: Failure) {
+    let consequence = "HIP treats such memory as it does without omphip";
+    match failure {
+        Failure::HiddenGpu | Failure::Hip(Status::NO_DEVICE) => {
+            say_once!(
+                "{block} is on a GPU that HIP cannot see, so {consequence}. Add the GPU to \
+                 HIP_VISIBLE_DEVICES, or choose GPUs for both runtimes with ROCR_VISIBLE_DEVICES."
+            );
+            if checker::is_told() {
+                checker::hidden_gpu(block);
+            }
+        }
+        Failure::Hip(Status::OUT_OF_MEMORY) => say_once!(
+            "cannot adopt {block}: HIP's allocation of its record failed with {}. {consequence}. \
+             If the block is most of the GPU's memory, set GPU_SINGLE_ALLOC_PERCENT=100.",
+            Status::OUT_OF_MEMORY
+        ),
+        Failure::Hip(error) => say_once!(
+            "cannot adopt {block}: HIP's allocation of its record failed with {error}. {consequence}."
+        ),
+        Failure::NotTaken => say_once!(
+            "cannot adopt {block}: HIP asked ROCr for other memory. {consequence}. Please report \
+             this with the output of `omphip doctor --json`."
+        ),
+    }
+}

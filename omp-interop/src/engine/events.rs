@@ -1,0 +1,86 @@
+//! What follows when ROCr's hooks see a block come or go.
+
+use super::{eager, graphs, park, peers};
+use crate::base::ids::{Address, Place, Runtime};
+use crate::base::system::KeepErrno;
+use crate::blocks::{Block, Event, REGISTRY, Source, Stage};
+use crate::checker;
+use crate::rocr::ffi::HsaStatus;
+use crate::rocr::{Rocr, observers};
+
+/// Whether [`born`] and [`freed`] have work to do for a block that never meets HIP.
+#[inline]
+pub fn are_needed() -> bool {
+    super::follows_blocks() || observers::any()
+}
+
+/// An OpenMP runtime has a new block, which the registry has just taken.
+#[cold]
+pub fn born(block: &Block) {
+    let _errno = KeepErrno::new();
+    log::info!("seen {block}");
+    observers::announce_allocation(block);
+    if checker::is_told() {
+        checker::block_seen(block);
+    }
+    peers::grant_to_new(block);
+    graphs::note_new(block);
+    eager::adopt_new(Some(block.base));
+}
+
+/// The parked block that answers an OpenMP runtime's request, if there is one.
+#[inline(never)]
+pub fn reuse(
+    rocr: &Rocr,
+    place: Place,
+    source: Source,
+    size: usize,
+    runtime: Runtime,
+) -> Option<Address> {
+    // HIP's record of pinned memory names the device that was current when it was made.
+    if place == Place::Host && rocr.topology.gpus.len() > 1 {
+        return None;
+    }
+    let block = REGISTRY.reuse(place, source, size, runtime)?;
+    log::info!("reused {block}");
+    if checker::is_told() {
+        checker::block_seen(&block);
+    }
+    Some(block.base)
+}
+
+/// An OpenMP runtime frees the block at `base`. `None` for a second free.
+pub fn freed(rocr: &Rocr, base: Address) -> Option<HsaStatus> {
+    let _errno = KeepErrno::new();
+    let outcome = REGISTRY.apply(base, Event::OmpFree)?;
+    let block = *outcome;
+    if checker::is_told() {
+        checker::block_freed(&block);
+    }
+    if block.life.is_over() {
+        observers::announce_free(&block);
+    }
+    let status = rocr.give_back(outcome);
+    if block.life.stage == Stage::Parked {
+        log::info!("parked {block}");
+        park::after_free(&block);
+    }
+    Some(status)
+}
+
+/// HIP frees the memory of its record of the block at `base`. `None` if it has no such record.
+pub fn freed_by_hip(rocr: &Rocr, base: Address) -> Option<HsaStatus> {
+    let block = REGISTRY.apply(base, Event::HipFree)?;
+    // An observer has seen HIP's free, and has forgotten memory that is still in use. For a
+    // variable it has forgotten as many bytes as the whole image has, whoever owns them.
+    if observers::any() {
+        let length = match block.is_global() {
+            true => crate::rocr::ffi::pointer_info(base).map_or(0, |(image, _)| image.bytes),
+            false => block.size,
+        };
+        let forgotten = REGISTRY.touching(base.0..base.0 + length);
+        (forgotten.iter().filter(|block| block.life.is_live()))
+            .for_each(observers::announce_allocation);
+    }
+    Some(rocr.give_back(block))
+}

@@ -1,0 +1,118 @@
+//! Calls that allocate, free, count, pin or share memory.
+
+use super::Forward;
+use crate::base::ids::{Address, Place};
+use crate::base::thread;
+use crate::blocks::{Block, Mark, REGISTRY, Stage};
+use crate::checker;
+use crate::engine::{adopt, park, room};
+use crate::hip::{self, Status, ffi};
+
+/// Tries again without the parked blocks, if they may be what the allocation lacked.
+pub fn allocate(forward: Forward<'_>) -> Status {
+    retry(forward, |status| status == Status::OUT_OF_MEMORY)
+}
+
+/// The same for the stream-ordered allocations, with which HIP 5.2 succeeds and gives null.
+///
+/// # Safety
+/// A call that succeeds writes the address to `out`.
+pub unsafe fn allocate_in_stream(out: *const Address, size: usize, forward: Forward<'_>) -> Status {
+    // SAFETY: the caller vouches for it.
+    let gave_null = || size != 0 && unsafe { out.as_ref() }.is_some_and(|given| given.is_null());
+    retry(forward, |status| {
+        status == Status::OUT_OF_MEMORY || status == Status::SUCCESS && gave_null()
+    })
+}
+
+/// HIP puts an array in host memory when VRAM is short, so there is no failure to try again after.
+pub fn allocate_array(forward: Forward<'_>) -> Status {
+    room::make_beforehand();
+    forward()
+}
+
+fn retry(forward: Forward<'_>, lacked_memory: impl Fn(Status) -> bool) -> Status {
+    let pending = REGISTRY.has_parked().then(ffi::peek_last_error);
+    // A failed attempt would replace an error that cannot be raised again. Without a retry here,
+    // ROCr's hook makes what room it can.
+    let Some(pending) = pending.filter(|&error| ffi::can_set_last_error(error)) else {
+        return forward();
+    };
+    let attempt = || thread::setting(|thread| &thread.will_retry, true, forward);
+    thread::with(|thread| thread.refused.set(None));
+    let mut status = attempt();
+    if lacked_memory(status) {
+        // HIP refuses some requests by its own count of free memory, without asking ROCr.
+        let request = thread::with(|thread| thread.refused.get())
+            .or_else(room::any_request_on_current_device);
+        request.inspect(|&request| {
+            room::retry(request, || {
+                ffi::clear_last_error();
+                ffi::set_last_error(pending);
+                status = attempt();
+                !lacked_memory(status)
+            });
+        });
+    }
+    if status == Status::SUCCESS {
+        park::after_allocation();
+    }
+    status
+}
+
+fn openmp_block(address: Address) -> Option<Block> {
+    REGISTRY
+        .find(address)
+        .filter(|block| block.life.stage != Stage::Released)
+}
+
+/// Memory that is OpenMP's stays OpenMP's: the call succeeds and frees nothing.
+pub fn free(name: &'static str, address: Address, forward: Forward<'_>) -> Status {
+    if checker::is_told() {
+        checker::hip_free(name, address);
+    }
+    match openmp_block(address) {
+        Some(block) if !block.life.is_live() => ffi::set_last_error(Status::INVALID_VALUE),
+        Some(_) if name != "hipFreeAsync" => hip::memory::free_nothing(),
+        Some(_) => ffi::set_last_error(Status::SUCCESS),
+        None => forward(),
+    }
+}
+
+/// `hipHostRegister` and `hipHostUnregister`. Memory that OpenMP has pinned gets its one record
+/// by adoption; a second would be refused, or would take the first one with it when it went.
+pub fn register(address: Address, forward: Forward<'_>) -> Status {
+    let is_pinned = openmp_block(address).is_some_and(|block| block.place == Place::Host);
+    if is_pinned && adopt::adopt(address) == Some(Mark::Adopted) {
+        ffi::set_last_error(Status::SUCCESS)
+    } else {
+        forward()
+    }
+}
+
+/// `hipIpcGetMemHandle`. ROCr can share neither a variable nor host memory, and may abort when it
+/// is asked to; without a record, HIP would have refused them.
+pub fn share(address: Address, forward: Forward<'_>) -> Status {
+    match openmp_block(address) {
+        Some(block) if block.is_global() || block.place == Place::Host => {
+            ffi::set_last_error(Status::INVALID_VALUE)
+        }
+        _ => forward(),
+    }
+}
+
+/// `hipMemGetInfo`. Parked memory counts as free, because any allocation can have it.
+///
+/// # Safety
+/// `free` is null, or where `forward` writes the free bytes.
+pub unsafe fn get_info(free: *mut usize, forward: Forward<'_>) -> Status {
+    if REGISTRY.has_parked() {
+        park::before_counting();
+    }
+    let status = forward();
+    // SAFETY: the caller vouches for it.
+    if let Some(free) = unsafe { free.as_mut() }.filter(|_| status == Status::SUCCESS) {
+        *free += park::reclaimable_bytes();
+    }
+    status
+}

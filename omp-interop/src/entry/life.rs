@@ -1,0 +1,41 @@
+//! What the loader tells the shim: its own start, and that of every other module.
+
+use super::{guard, rocr_environment, start};
+use crate::base::process::{self, Phase};
+use crate::base::settings::{self, Adopt};
+use crate::base::system::KeepErrno;
+use crate::loader::{self, ROCR, binding, caller};
+use std::ffi::CStr;
+
+/// The library's constructor.
+pub fn construct() {
+    guard::own_work(|| ());
+}
+
+/// The module that holds `address` has been relocated, and its constructors are about to run. This
+/// also happens before the shim's own constructor, and does not start the shim: a constructor that
+/// runs in between may still set its variables.
+pub fn before_constructors(address: usize) {
+    let _errno = KeepErrno::new();
+    guard::caught(|| {
+        start::watch_for_fork();
+        loader::forget_cached();
+        caller::forget_known_modules();
+        loader::at(address, |module| {
+            binding::examine_new(module);
+            if module.is_named(ROCR) {
+                rocr_environment::redirect(module);
+            }
+            if process::phase() == Phase::Running && settings::get().adopt == Adopt::Eager {
+                loader::with_modules(|modules| binding::capture_imports(modules, module));
+            }
+        });
+    });
+}
+
+/// In a second copy of omphip, the function of this name in the copy that does the work.
+pub fn in_first_copy(name: &CStr) -> Option<usize> {
+    guard::own_work(|| ());
+    let is_second = process::phase() == Phase::SecondCopy;
+    is_second.then(|| guard::caught(|| loader::symbol_in("libomphip.so", name)))??
+}

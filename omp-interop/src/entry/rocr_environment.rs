@@ -1,0 +1,61 @@
+//! Two variables decide whether ROCr offers the shim its tool table.
+//!
+//! Setting them would race with other threads' `getenv`, and child processes would inherit them.
+//! So the environment is left alone, and ROCr's own import of `getenv` is pointed here instead.
+
+use super::guard;
+use crate::base::published::Published;
+use crate::base::settings::{self, Adopt};
+use crate::loader::{self, Module, ROCR};
+use std::ffi::{CStr, CString, c_char};
+
+pub(super) fn redirect(rocr: &Module<'_>) {
+    for import in rocr
+        .imports()
+        .filter(|import| import.symbol().0 == c"getenv")
+    {
+        // SAFETY: the function has `getenv`'s type, and the shim is never unloaded.
+        unsafe { import.redirect(getenv as unsafe extern "C" fn(_) -> _ as usize) };
+    }
+}
+
+unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
+    // SAFETY: ROCr passes a string, and `getenv` gives one or null.
+    unsafe {
+        let value = libc::getenv(name).cast_const();
+        let given = (!value.is_null()).then(|| CStr::from_ptr(value));
+        let answer = guard::own_work(|| answer(CStr::from_ptr(name), given)).flatten();
+        answer.map_or(value, CStr::as_ptr)
+    }
+}
+
+/// What ROCr is told in place of the `given` value, if anything.
+fn answer(name: &CStr, given: Option<&CStr>) -> Option<&'static CStr> {
+    match name.to_bytes() {
+        _ if settings::get().adopt == Adopt::Off => None,
+        // Without this, AMD's builds skip every tool while a rocprofiler-sdk client is loaded.
+        b"HSA_TOOLS_ROCPROFILER_V1_TOOLS" => Some(c"1"),
+        b"HSA_TOOLS_LIB" => tools_with_the_shim(given.unwrap_or_default()),
+        _ => None,
+    }
+}
+
+/// ROCr 5.2 offers its table only to the libraries that this variable names.
+fn tools_with_the_shim(given: &CStr) -> Option<&'static CStr> {
+    static LIST: Published<CString> = Published::new();
+    // This function came with 5.6, the first release after 5.3 that its exports tell apart.
+    let finds_tools = loader::symbol_in(ROCR, c"hsa_amd_memory_async_copy_on_engine").is_some();
+    if finds_tools || given.to_string_lossy().contains("libomphip") {
+        return None;
+    }
+    // Last, so that the shim is the outermost tool; quoted, because spaces part the names.
+    let opening: &[u8] = if given.is_empty() { b"\"" } else { b" \"" };
+    let list = [
+        given.to_bytes(),
+        opening,
+        loader::own_path()?.as_bytes(),
+        b"\"",
+    ]
+    .concat();
+    Some(LIST.set(CString::new(list).ok()?))
+}

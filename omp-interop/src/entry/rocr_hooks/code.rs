@@ -1,0 +1,110 @@
+//! The hooks for GPU executables, in whose data segments `declare target` variables live.
+
+use super::hooked;
+use crate::base::ids::{Place, Runtime};
+use crate::base::thread::Request;
+use crate::blocks::{Block, Life, REGISTRY, Source};
+use crate::engine::{events, room, status};
+use crate::entry::guard;
+use crate::loader::caller::{self, Caller};
+use crate::rocr::code_objects::{self, Variable};
+use crate::rocr::ffi::{Handle, HsaStatus, OUT_OF_RESOURCES, SUCCESS};
+use std::ffi::c_char;
+
+/// ROCr's loader allocates the executable's VRAM itself, and passes no other hook.
+pub unsafe extern "C" fn load(
+    executable: Handle,
+    agent: Handle,
+    reader: Handle,
+    options: *const c_char,
+    loaded: *mut Handle,
+    return_address: usize,
+) -> HsaStatus {
+    let rocr = hooked();
+    // SAFETY: the arguments are the caller's own.
+    let forward = || unsafe { (rocr.next.load_code)(executable, agent, reader, options, loaded) };
+    guard::instead_of(forward, |forward| {
+        let mut status = forward();
+        if let Some(gpu) = rocr
+            .topology
+            .gpu_of(agent)
+            .filter(|_| status == OUT_OF_RESOURCES)
+        {
+            let request = Request {
+                place: Place::Gpu(gpu),
+                size: 0,
+            };
+            let mut attempt = || {
+                status = forward();
+                status != OUT_OF_RESOURCES
+            };
+            match caller::identify(return_address) {
+                Caller::OpenMp(_) => room::retry(request, attempt),
+                Caller::Hip | Caller::Other => drop(room::make_without_hip(request) && attempt()),
+            }
+        }
+        status
+    })
+}
+
+pub unsafe extern "C" fn freeze(
+    executable: Handle,
+    options: *const c_char,
+    return_address: usize,
+) -> HsaStatus {
+    // SAFETY: the arguments are the caller's own.
+    let status = unsafe { (hooked().next.freeze)(executable, options) };
+    guard::own_work(|| {
+        if let (SUCCESS, Caller::OpenMp(runtime)) = (status, caller::identify(return_address)) {
+            // SAFETY: the executable has just been frozen.
+            unsafe { see_variables(executable, runtime) };
+            status::audit();
+        }
+    });
+    status
+}
+
+/// # Safety
+/// `runtime` has just frozen the executable.
+unsafe fn see_variables(executable: Handle, runtime: Runtime) {
+    let (source, life) = (Source::Executable(executable), Life::NEW);
+    // SAFETY: the caller's promise.
+    let variables = unsafe { code_objects::variables(executable) };
+    for Variable { base, size, agent } in variables.unwrap_or_default() {
+        if let Some(place) = hooked().topology.gpu_of(agent).map(Place::Gpu) {
+            let block = Block {
+                base,
+                size,
+                place,
+                runtime,
+                source,
+                life,
+            };
+            // SAFETY: ROCr has loaded the variable for that runtime.
+            if unsafe { REGISTRY.add(block) } && events::are_needed() {
+                events::born(&block);
+            }
+        }
+    }
+}
+
+/// An executable that has variables is destroyed when the last of them is released.
+pub unsafe extern "C" fn destroy(executable: Handle, _return_address: usize) -> HsaStatus {
+    let rocr = hooked();
+    let retire = || {
+        let variables = REGISTRY.select(|block| block.source == Source::Executable(executable));
+        if !variables.is_empty() {
+            // SAFETY: this is the call that destroys the executable.
+            unsafe { rocr.retire(executable, variables.len()) };
+        }
+        for variable in &variables {
+            events::freed(rocr, variable.base);
+        }
+        !variables.is_empty()
+    };
+    match guard::own_work(retire) {
+        Some(true) => SUCCESS,
+        // SAFETY: the argument is the caller's own.
+        _ => unsafe { (rocr.next.destroy)(executable) },
+    }
+}

@@ -1,0 +1,222 @@
+//! The hooks for memory. LLVM and HIP allocate from pools, and GCC from regions.
+
+use super::hooked;
+use crate::base::ids::{Address, Runtime};
+use crate::base::thread::{self, Request};
+use crate::blocks::{Block, Life, REGISTRY, Source};
+use crate::checker;
+use crate::engine::{self, adopt, events, park, peers, room};
+use crate::entry::guard;
+use crate::loader::caller::{self, Caller};
+use crate::rocr::ffi::{Handle, HsaStatus, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS};
+
+pub unsafe extern "C" fn pool_allocate(
+    pool: Handle,
+    size: usize,
+    flags: u32,
+    out: *mut Address,
+    return_address: usize,
+) -> HsaStatus {
+    // SAFETY: the arguments are the caller's own.
+    let forward = || unsafe { (hooked().next.pool_allocate)(pool, size, flags, out) };
+    // SAFETY: the caller gave `out` to be written.
+    unsafe { allocate(pool, size, flags == 0, out, return_address, forward) }
+}
+
+pub unsafe extern "C" fn region_allocate(
+    region: Handle,
+    size: usize,
+    out: *mut Address,
+    return_address: usize,
+) -> HsaStatus {
+    // SAFETY: the arguments are the caller's own.
+    let forward = || unsafe { (hooked().next.region_allocate)(region, size, out) };
+    // SAFETY: the caller gave `out` to be written.
+    unsafe { allocate(region, size, true, out, return_address, forward) }
+}
+
+pub unsafe extern "C" fn pool_free(base: Address, return_address: usize) -> HsaStatus {
+    // SAFETY: the argument is the caller's own.
+    free(base, return_address, || unsafe {
+        (hooked().next.pool_free)(base)
+    })
+}
+
+pub unsafe extern "C" fn region_free(base: Address, return_address: usize) -> HsaStatus {
+    // SAFETY: the argument is the caller's own.
+    free(base, return_address, || unsafe {
+        (hooked().next.region_free)(base)
+    })
+}
+
+/// A request with flags is not plain: it wants something that a parked block may not have.
+///
+/// # Safety
+/// `out` is null or writable, and `forward` allocates `size` bytes from `pool` and writes it.
+#[inline(always)]
+unsafe fn allocate(
+    pool: Handle,
+    size: usize,
+    is_plain: bool,
+    out: *mut Address,
+    return_address: usize,
+    forward: impl Fn() -> HsaStatus,
+) -> HsaStatus {
+    let rocr = hooked();
+    let Some(place) = rocr.topology.place_of(pool).filter(|_| !out.is_null()) else {
+        return forward();
+    };
+    let request = Request { place, size };
+    let hand_out = |base| {
+        // SAFETY: `out` is not null.
+        unsafe { out.write(base) };
+        SUCCESS
+    };
+    // SAFETY: as above, and this is called only after `forward` has written it.
+    let allocated = || unsafe { out.read() };
+
+    let for_openmp = |runtime: Runtime, forward: &dyn Fn() -> HsaStatus| {
+        let source = Source::Pool(pool);
+        if is_plain
+            && REGISTRY.has_parked()
+            && let Some(base) = events::reuse(rocr, place, source, size, runtime)
+        {
+            return hand_out(base);
+        }
+        let mut status = forward();
+        if status == OUT_OF_RESOURCES {
+            room::retry(request, || {
+                status = forward();
+                status != OUT_OF_RESOURCES
+            });
+        }
+        if status == SUCCESS {
+            let (base, life) = (allocated(), Life::NEW);
+            let block = Block {
+                base,
+                size,
+                place,
+                runtime,
+                source,
+                life,
+            };
+            // SAFETY: ROCr has just given the runtime this memory.
+            if unsafe { REGISTRY.add(block) } && events::are_needed() {
+                events::born(&block);
+            }
+            if REGISTRY.has_parked() {
+                park::after_allocation();
+            }
+        }
+        status
+    };
+    guard::instead_of(forward, |forward| {
+        if !caller::is_plainly_openmp(return_address) {
+            let announced = thread::with(|thread| thread.announced.get());
+            if let Some(base) = announced.or_else(|| adopt::take_offer(request)) {
+                return hand_out(base);
+            }
+        }
+        if let Caller::OpenMp(runtime) = caller::identify(return_address) {
+            return for_openmp(runtime, forward);
+        }
+        let status = allocate_for_another(request, forward);
+        if status == SUCCESS && checker::is_told() {
+            checker::foreign_allocated(allocated(), size, place);
+        }
+        status
+    })
+}
+
+/// HIP holds a lock here, and cannot be asked to release anything.
+#[inline(never)]
+fn allocate_for_another(request: Request, forward: &dyn Fn() -> HsaStatus) -> HsaStatus {
+    let status = forward();
+    if status != OUT_OF_RESOURCES {
+        return status;
+    }
+    let will_retry = thread::with(|thread| {
+        thread.refused.set(Some(request));
+        thread.will_retry.get()
+    });
+    match !will_retry && room::make_without_hip(request) {
+        true => forward(),
+        false => status,
+    }
+}
+
+#[inline(always)]
+fn free(base: Address, return_address: usize, forward: impl Fn() -> HsaStatus) -> HsaStatus {
+    guard::instead_of(forward, |forward| {
+        if !events::are_needed() && !REGISTRY.forget_if_unused(base) {
+            return forward();
+        }
+        free_in_full(base, return_address).unwrap_or_else(forward)
+    })
+}
+
+/// `None` for memory that is not OpenMP's.
+#[inline(never)]
+fn free_in_full(base: Address, return_address: usize) -> Option<HsaStatus> {
+    let (announced, is_releasing) =
+        thread::with(|thread| (thread.announced.get(), thread.is_releasing.get()));
+    if announced == Some(base) {
+        return Some(SUCCESS);
+    }
+    let Some(block) = REGISTRY.find(base) else {
+        if checker::is_told() {
+            checker::foreign_freed(base);
+        }
+        return None;
+    };
+    let is_hips = is_releasing
+        || match caller::identify(return_address) {
+            Caller::Hip => true,
+            // The stack could not be unwound, and OpenMP has had its turn.
+            Caller::Other => !block.life.is_live(),
+            Caller::OpenMp(_) => false,
+        };
+    let status = match is_hips {
+        true => events::freed_by_hip(hooked(), base),
+        false => events::freed(hooked(), base),
+    };
+    // A second free, or one of an interior pointer, gets ROCr's own answer.
+    Some(status.unwrap_or(INVALID_ALLOCATION))
+}
+
+/// Each grant of access replaces the one before. HIP's is widened so that it keeps OpenMP's, and
+/// after anyone else's, the peers that the program has enabled get theirs back.
+pub unsafe extern "C" fn allow_access(
+    count: u32,
+    agents: *const Handle,
+    flags: *const u32,
+    address: Address,
+    return_address: usize,
+) -> HsaStatus {
+    let rocr = hooked();
+    // SAFETY: the arguments are the caller's own.
+    let forward = || unsafe { (rocr.next.allow_access)(count, agents, flags, address) };
+    // LLVM makes a grant with every allocation.
+    if caller::is_plainly_openmp(return_address) && !engine::follows_blocks() {
+        return forward();
+    }
+    let widen = || {
+        let block = REGISTRY.find(address).filter(|_| !agents.is_null())?;
+        // SAFETY: the caller gives this many agents.
+        let agents = unsafe { std::slice::from_raw_parts(agents, count as usize) };
+        match block.life.is_evicted {
+            true => Some(SUCCESS),
+            // A variable that peers cannot reach is still worth a record.
+            false => (rocr.widen_access(&block, agents))
+                .map(|status| if block.is_global() { SUCCESS } else { status }),
+        }
+    };
+    guard::instead_of(forward, |forward| {
+        if caller::identify(return_address) == Caller::Hip {
+            return widen().unwrap_or_else(forward);
+        }
+        let status = forward();
+        peers::restore(address);
+        status
+    })
+}

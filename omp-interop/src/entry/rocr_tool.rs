@@ -1,0 +1,52 @@
+//! ROCr's start and shut-down, as its tools see them.
+
+use super::{guard, rocr_hooks};
+use crate::base::ids::Runtime;
+use crate::base::settings::{self, Adopt};
+use crate::blocks::{self, REGISTRY};
+use crate::engine::status::{self, Obstacle};
+use crate::loader::{self, reveal::reveal_wrappers};
+use crate::{openmp, rocr};
+use std::ffi::c_void;
+
+/// The shim's place among ROCr's tools. The highest loads last, and so is called first.
+pub const PRIORITY: u32 = 1 << 30;
+
+/// ROCr offers its table, inside the first `hsa_init`. HIP must not be called from here. After
+/// `false` this ROCr drops the shim, and never calls [`on_unload`].
+///
+/// # Safety
+/// `table` is ROCr's `HsaApiTable`.
+pub unsafe fn on_load(table: *mut c_void) -> bool {
+    let hook = || {
+        reveal_wrappers();
+        // It comes twice to a library that is both preloaded and named in `HSA_TOOLS_LIB`. A
+        // second ROCr, with another table, is left alone.
+        if let Some(running) = rocr::running() {
+            return running.table == table.addr();
+        }
+        if settings::get().adopt == Adopt::Off {
+            return true;
+        }
+        loader::stack::prepare_unwinder();
+        blocks::start();
+        // SAFETY: the caller vouches for the table, and each hook stands in for its function.
+        let is_hooked = unsafe { rocr::hook(table, &rocr_hooks::HOOKS) }.is_some();
+        log::debug!("ROCr's tool table is hooked: {is_hooked}");
+        if !is_hooked {
+            status::note(Obstacle::UnknownToolTable);
+        }
+        is_hooked
+    };
+    guard::own_work(hook).unwrap_or(true)
+}
+
+/// ROCr is shutting down, and takes all its memory with it. It may start again.
+pub fn on_unload() {
+    guard::own_work(|| {
+        rocr::running()?.note_shut_down();
+        REGISTRY.clear();
+        Runtime::all().for_each(|runtime| openmp::note_use_of_rocr(runtime, false));
+        Some(())
+    });
+}

@@ -1,0 +1,79 @@
+//! What the wrappers of OpenMP's routines tell the shim, because ROCr cannot: which blocks the
+//! program itself holds, and OpenMP's device numbers.
+
+use super::guard;
+use crate::base::ids::{Address, OmpDevice, Runtime};
+use crate::blocks::REGISTRY;
+use crate::checker;
+use crate::engine::{self, eager, status};
+use crate::openmp::{Routine, numbers};
+
+/// After an allocation routine has returned `address`.
+#[inline]
+pub fn allocated(
+    runtime: Runtime,
+    routine: Routine,
+    address: Address,
+    size: usize,
+    device: Option<OmpDevice>,
+) {
+    guard::caught(|| REGISTRY.set_allocated_by(address, routine as u8));
+    let is_on_new_device = routine == Routine::Target
+        && device.is_some_and(|device| !numbers::is_known(runtime, device));
+    if is_on_new_device || routine == Routine::LlvmHost || engine::follows_blocks() {
+        rarely_allocated(runtime, routine, address, size, device);
+    }
+}
+
+/// Keeps rare work out of the wrappers, which LLVM's cached allocations would feel.
+#[cold]
+#[inline(never)]
+fn rarely_allocated(
+    runtime: Runtime,
+    routine: Routine,
+    address: Address,
+    size: usize,
+    device: Option<OmpDevice>,
+) {
+    guard::own_work(|| {
+        match (routine, device.filter(|_| !address.is_null())) {
+            (Routine::LlvmHost, Some(device)) => drop(numbers::PINNED.insert(address, device)),
+            (Routine::Target, Some(device)) if !numbers::is_known(runtime, device) => {
+                numbers::learn(runtime, device, address);
+                status::audit();
+            }
+            _ => {}
+        }
+        if checker::is_told() {
+            checker::omp_allocated(routine, address, size, device);
+        }
+        // A block from LLVM's cache reaches no hook.
+        eager::adopt_new(Some(address));
+    });
+}
+
+/// Before a freeing routine. Tells whether to call it.
+#[inline]
+pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
+    #[cold]
+    fn is_refused(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
+        let is_refused = || checker::is_told() && !checker::omp_freeing(routine, address, device);
+        guard::own_work(is_refused) == Some(true)
+    }
+    if engine::follows_blocks() && is_refused(routine, address, device) {
+        return false;
+    }
+    guard::caught(|| REGISTRY.set_allocated_by(address, 0));
+    if routine == Routine::LlvmHost {
+        guard::own_work(|| numbers::PINNED.remove(&address));
+    }
+    true
+}
+
+/// Before `omp_target_memcpy`. Each end is an address and its device.
+#[inline]
+pub fn copying(target: (Address, OmpDevice), source: (Address, OmpDevice), size: usize) {
+    if engine::follows_blocks() {
+        guard::own_work(|| checker::is_told().then(|| checker::omp_copy(target, source, size)));
+    }
+}

@@ -1,0 +1,105 @@
+//! The one start-up, which the constructor and every slow path pass.
+
+use super::rocr_environment;
+use crate::base::process::{self, FirstTime, Phase};
+use crate::base::settings::{self, Adopt};
+use crate::base::system;
+use crate::blocks::INDEX;
+use crate::engine::{self, status, status::Obstacle};
+use crate::loader::{self, HIP, ROCR, binding, reveal::reveal_wrappers};
+use crate::{checker, rocr};
+use std::ffi::{c_int, c_void};
+
+/// Whether the shim works in this process, or only forwards. It starts the shim if need be.
+#[inline]
+pub fn is_working() -> bool {
+    if process::phase() == Phase::Unstarted {
+        start();
+    }
+    matches!(process::phase(), Phase::Running | Phase::Exiting)
+}
+
+/// Threads that get here together do not wait for one another, so a fork can come at any moment.
+#[cold]
+fn start() {
+    static ANNOUNCING: FirstTime = FirstTime::new();
+    // The settings cannot be read yet, and must not be taken for unset.
+    if !system::has_environment() {
+        return;
+    }
+    watch_for_fork();
+    if loader::find_map(|module| module.is_omphip().then(|| module.is_own())) == Some(false) {
+        return process::advance(Phase::Unstarted, Phase::SecondCopy);
+    }
+    let adopt = settings::get().adopt;
+    if adopt == Adopt::Eager || checker::is_told() || log::max_level() >= log::Level::Info {
+        engine::follow_blocks();
+    }
+    process::advance(Phase::Unstarted, Phase::Running);
+    if ANNOUNCING.take() {
+        if checker::is_told() {
+            report_at_exit();
+        }
+        meet_loaded_runtimes(adopt);
+    }
+}
+
+fn meet_loaded_runtimes(adopt: Adopt) {
+    loader::find_map(|module| {
+        module
+            .is_named(ROCR)
+            .then(|| rocr_environment::redirect(module))
+    });
+    if !loader::is_loaded(HIP) {
+        return;
+    }
+    reveal_wrappers();
+    loader::with_modules(|modules| {
+        if adopt == Adopt::Eager {
+            (modules.iter()).for_each(|module| binding::capture_imports(modules, &module));
+        }
+        let scope = modules
+            .iter()
+            .find(loader::Module::is_own)
+            .map(|own| modules.scope_of(&own));
+        let mut either = scope
+            .iter()
+            .flatten()
+            .filter(|module| module.is_own() || module.is_named(HIP));
+        if either.next().is_some_and(|first| !first.is_own()) {
+            status::note(Obstacle::LinkOrder);
+        }
+    });
+    status::audit();
+}
+
+/// Registers the one fork handler.
+pub(super) fn watch_for_fork() {
+    extern "C" fn in_child() {
+        process::count_fork();
+        // Before ROCr has started, the child is as good as a new process, and can have a GPU.
+        if rocr::running().is_some() {
+            INDEX.abandon();
+            process::advance(Phase::Running, Phase::ForkedChild);
+            process::advance(Phase::Exiting, Phase::ForkedChild);
+        }
+    }
+    static REGISTRATION: FirstTime = FirstTime::new();
+    if REGISTRATION.take() {
+        // SAFETY: the handler only stores to atomics, and the shim is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    }
+}
+
+/// Unlike `atexit`, `on_exit` is tied to no library's destructors. So the handler runs after those
+/// of all libraries, which may still free blocks.
+fn report_at_exit() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
+    }
+    extern "C" fn finish(_status: c_int, _data: *mut c_void) {
+        super::guard::own_work(checker::finish);
+    }
+    // SAFETY: the handler is in this library, which is never unloaded.
+    unsafe { on_exit(finish, std::ptr::null_mut()) };
+}

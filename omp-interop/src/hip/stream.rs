@@ -1,0 +1,140 @@
+//! HIP's streams. HIP looks each stream up in its list of them, so any value is safe to pass.
+
+use super::{HipScope, Status, Version, version};
+use crate::base::ids::{Address, HipDevice};
+use std::ffi::{c_int, c_uint};
+
+crate::hip_functions! {
+    fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
+    fn hipEventDestroy(event: Address);
+    fn hipEventQuery(event: Address);
+    fn hipEventRecord(event: Address, stream: Stream);
+    fn hipEventSynchronize(event: Address);
+    fn hipStreamCreate(out: *mut Stream);
+    fn hipStreamDestroy(stream: Stream);
+    fn hipStreamGetDevice(stream: Stream, out: *mut HipDevice);
+    fn hipStreamIsCapturing(stream: Stream, out: *mut c_int);
+    fn hipStreamQuery(stream: Stream);
+    fn hipStreamSynchronize(stream: Stream);
+}
+
+/// A `hipStream_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Stream(pub Address);
+
+impl Stream {
+    pub const NULL: Self = Self(Address(0));
+    pub const LEGACY: Self = Self(Address(1));
+    pub const PER_THREAD: Self = Self(Address(2));
+
+    /// Makes a stream on the current device.
+    pub fn create(_: &HipScope) -> Result<Self, Status> {
+        let mut stream = Self::NULL;
+        // SAFETY: `stream` is a live local, so HIP may write it.
+        unsafe { hipStreamCreate(&raw mut stream) }.ok()?;
+        Ok(stream)
+    }
+
+    /// # Safety
+    /// No other thread is using the stream.
+    pub unsafe fn destroy(self) -> Status {
+        // SAFETY: the caller's promise.
+        unsafe { hipStreamDestroy(self) }
+    }
+
+    /// The stream that this argument names in an `_spt` function.
+    pub fn or_per_thread(self) -> Self {
+        if self == Self::NULL || self == Self::LEGACY {
+            Self::PER_THREAD
+        } else {
+            self
+        }
+    }
+
+    /// Whether it stands for a stream of whichever device is current.
+    pub fn is_implicit(self) -> bool {
+        [Self::NULL, Self::LEGACY, Self::PER_THREAD].contains(&self)
+    }
+
+    /// Waits for the work that is queued on it. Every wait of the shim's comes here, because plain
+    /// `hipStreamSynchronize` can return early on HIP 5.7, and can hang under `dlopen` on HIP 6.
+    pub fn wait(self, scope: &HipScope) -> Result<(), Status> {
+        if !version().is_some_and(Version::waits_need_the_loader) {
+            // Even where an event must follow: only this makes HIP 5.7 let go of the memory that
+            // the work used, which a release needs.
+            // SAFETY: HIP checks the handle.
+            let status = unsafe { hipStreamSynchronize(self) };
+            let is_doubtful = matches!(status, Status::SUCCESS | Status::CAPTURE_UNSUPPORTED);
+            if !(is_doubtful && version().is_some_and(Version::stream_waits_can_end_early)) {
+                return status.ok();
+            }
+        }
+        const WITHOUT_TIMING: c_uint = 2;
+        let (mut device, mut event) = (scope.current_device(), Address::NULL);
+        // SAFETY: HIP checks the stream, both results are live locals, and the event is this
+        // function's own.
+        unsafe {
+            // An event can be recorded only on a stream of the device that it was made on.
+            if !self.is_implicit() {
+                hipStreamGetDevice(self, &raw mut device);
+            }
+            scope.set_device(device)?;
+            hipEventCreateWithFlags(&raw mut event, WITHOUT_TIMING).ok()?;
+            let recorded = hipEventRecord(event, self).ok();
+            let waited = recorded.and_then(|()| wait_for_event(event).ok());
+            hipEventDestroy(event);
+            waited
+        }
+    }
+
+    pub fn is_capturing(self) -> bool {
+        // Asking about the null stream fails while another stream is capturing.
+        self != Self::NULL && self != Self::LEGACY && self.capture_state() == Ok(true)
+    }
+
+    fn capture_state(self) -> Result<bool, Status> {
+        let mut state = 0;
+        // SAFETY: HIP checks the handle, and `state` is a live local.
+        unsafe { hipStreamIsCapturing(self, &raw mut state) }.ok()?;
+        Ok(state != 0)
+    }
+
+    pub(super) fn query(self) -> Status {
+        // SAFETY: HIP checks the handle.
+        unsafe { hipStreamQuery(self) }
+    }
+
+    /// Whether the stream is known to have no work left. One that is being captured is not asked,
+    /// because the question would invalidate the capture.
+    pub fn is_idle(self, scope: &HipScope) -> bool {
+        const DESTROYED: Status = Status(709);
+        let status = match self.capture_state() {
+            Ok(false) => self.query(),
+            Ok(true) => Status::CAPTURE_UNSUPPORTED,
+            Err(status) => status,
+        };
+        if status == Status::NOT_READY {
+            scope.busy_stream.set(Some(self));
+        }
+        matches!(status, Status::SUCCESS | DESTROYED)
+    }
+}
+
+/// # Safety
+/// The event exists.
+unsafe fn wait_for_event(event: Address) -> Status {
+    // SAFETY: the caller vouches for the event.
+    unsafe {
+        let mut status = hipEventSynchronize(event);
+        // HIP 5.7 refuses every wait while another stream captures, even in relaxed mode.
+        if status == Status::CAPTURE_UNSUPPORTED {
+            status = Status::NOT_READY;
+        }
+        while status == Status::NOT_READY {
+            std::thread::yield_now();
+            status = hipEventQuery(event);
+        }
+        status
+    }
+}

@@ -1,0 +1,63 @@
+//! The loader's lock, which `dlopen` and `dlclose` hold while constructors and destructors run.
+
+use super::list::{at, permanent};
+use crate::base::system::ThreadId;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+/// The start of glibc's `pthread_mutex_t`.
+#[repr(C, align(8))]
+struct Mutex {
+    state: AtomicI32,
+    depth: AtomicI32,
+    owner: AtomicI32,
+    users: AtomicI32,
+    kind: AtomicI32,
+}
+
+/// Whether this thread is inside `dlopen` or `dlclose`.
+///
+/// The lock is a recursive mutex among the loader's global variables, at an offset that differs
+/// between releases. So they are searched for such a mutex that this thread owns. Unwinding the
+/// stack would cost more the deeper it is, and would stop at code that has no unwind tables.
+pub fn is_locked_by_this_thread() -> bool {
+    let loader = permanent().last();
+    let Some(variables) = loader.and_then(|loader| loader.tables().extent_of(c"_rtld_global"))
+    else {
+        return false;
+    };
+    let own = ThreadId::current().0;
+    let last = variables.end.saturating_sub(size_of::<Mutex>());
+    (variables.start..=last)
+        .step_by(align_of::<Mutex>())
+        .any(|address| {
+            // SAFETY: the bytes are the loader's, which is never unloaded, and are read atomically.
+            let mutex = unsafe { &*(address as *const Mutex) };
+            mutex.owner.load(Relaxed) == own
+                && mutex.kind.load(Relaxed) == libc::PTHREAD_MUTEX_RECURSIVE
+                && mutex.depth.load(Relaxed) > 0
+        })
+}
+
+/// Keeps the module that holds `address` loaded for good. This takes the loader's lock, so it is
+/// only for moments at which a runtime takes that lock itself: while it starts.
+pub fn keep_loaded(address: usize) {
+    if let Some(path) = at(address, |module| module.path().to_owned()) {
+        // SAFETY: with `RTLD_NOLOAD` this only takes a reference, which is never given back.
+        unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::loader::with_modules;
+
+    /// The lock of the list of modules is another such mutex, and a test can run under it.
+    #[test]
+    fn only_the_owner_of_a_loader_lock_is_told_so() {
+        let elsewhere = || std::thread::spawn(is_locked_by_this_thread).join().unwrap();
+        assert!(!is_locked_by_this_thread());
+        with_modules(|_| assert!(is_locked_by_this_thread()));
+        assert!(!elsewhere());
+    }
+}

@@ -1,0 +1,222 @@
+// The calls that are wrapped so that a release never waits. A block that is freed past the parking
+// limit stays while any stream is busy, however that stream was made and whatever it runs, and goes
+// at the next wait of any kind.
+//@ needs: simulator
+#include "trial.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <functional>
+#include <thread>
+
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+
+namespace {
+
+// More than the default limit of the 4 GiB GPU.
+constexpr size_t SIZE = 200 << 20;
+
+using Step = std::function<hipError_t(hipStream_t)>;
+
+std::atomic<bool> may_end;
+
+void block_host(void *) {
+    while (!may_end)
+        usleep(200);
+}
+
+void block_callback(hipStream_t, hipError_t, void *) { block_host(nullptr); }
+
+hipError_t add_callback(hipStream_t stream) { return hipStreamAddCallback(stream, block_callback, nullptr, 0); }
+
+uint64_t vram() { return SIMULATOR(simgpu_count)(0, SIMGPU_VRAM_IN_USE); }
+
+// `occupy` runs twice, because the first use of a stream or a kernel allocates.
+void check_free_is_put_off(hipStream_t stream, const Step &occupy, const Step &wait = hipStreamSynchronize) {
+    may_end = true;
+    CHECK_HIP(occupy(stream));
+    CHECK_HIP(wait(stream));
+    CHECK_HIP(hipDeviceSynchronize());
+    buffer block = buffer_allocate(SIZE, ORIGIN_TARGET_ALLOC, 0);
+    size_t size = 0;
+    CHECK_HIP(hipMemPtrGetInfo(block.data, &size));
+    const uint64_t with_block = vram();
+
+    may_end = false;
+    CHECK_HIP(occupy(stream));
+    buffer_free(&block);
+    CHECK_GE(vram(), with_block);
+
+    may_end = true;
+    SIMULATOR(simgpu_release_kernels)(0);
+    CHECK_HIP(wait(stream));
+    CHECK_LE(vram(), with_block - SIZE / 2);
+}
+
+// Has the simulator keep the kernel that `launch` starts in flight.
+Step held(const Step &launch) {
+    return [=](hipStream_t stream) {
+        if (!may_end)
+            SIMULATOR(simgpu_hold_kernels)(0, 1);
+        return launch(stream);
+    };
+}
+
+hipError_t poll(const std::function<hipError_t()> &query) {
+    hipError_t status;
+    while ((status = query()) == hipErrorNotReady)
+        usleep(200);
+    return status;
+}
+
+hipEvent_t event_after(hipStream_t stream) {
+    hipEvent_t event;
+    CHECK_HIP(hipEventCreate(&event));
+    CHECK_HIP(hipEventRecord(event, stream));
+    return event;
+}
+
+hipGraphExec_t captured_fill(const Step &begin_capture) {
+    void *target = nullptr;
+    hipGraph_t graph;
+    hipGraphExec_t exec;
+    CHECK_HIP(hipMalloc(&target, 64));
+    CHECK_HIP(begin_capture(side_stream()));
+    CHECK_HIP(hipMemsetAsync(target, 1, 64, side_stream()));
+    CHECK_HIP(hipStreamEndCapture(side_stream(), &graph));
+    CHECK_HIP(hipGraphInstantiate(&exec, graph, nullptr, nullptr, 0));
+    return exec;
+}
+
+} // namespace
+
+CASE(a_free_is_put_off_by_every_kind_of_stream) {
+    const uint32_t mask = 3;
+    const std::function<hipError_t(hipStream_t *)> makers[] = {
+        hipStreamCreate,
+        [](hipStream_t *out) { return hipStreamCreateWithFlags(out, hipStreamNonBlocking); },
+        [](hipStream_t *out) { return hipStreamCreateWithPriority(out, hipStreamNonBlocking, 0); },
+        [&](hipStream_t *out) { return hipExtStreamCreateWithCUMask(out, 1, &mask); },
+    };
+    for (const auto &make : makers) {
+        hipStream_t stream;
+        CHECK_HIP(make(&stream));
+        check_free_is_put_off(stream, add_callback);
+        CHECK_HIP(hipStreamDestroy(stream));
+    }
+    check_free_is_put_off(nullptr, add_callback);
+    check_free_is_put_off(hipStreamPerThread, add_callback);
+}
+
+// The freeing thread cannot ask about that stream.
+CASE(a_free_is_put_off_by_another_threads_own_stream) {
+    buffer block = buffer_allocate(SIZE, ORIGIN_TARGET_ALLOC, 0);
+    size_t size = 0;
+    CHECK_HIP(hipMemPtrGetInfo(block.data, &size));
+    const uint64_t with_block = vram();
+    std::atomic<bool> is_queued{false};
+    std::thread other([&] {
+        CHECK_HIP(add_callback(hipStreamPerThread));
+        is_queued = true;
+        block_host(nullptr);
+        CHECK_HIP(hipStreamSynchronize(hipStreamPerThread));
+        CHECK_LE(vram(), with_block - SIZE / 2);
+    });
+    while (!is_queued)
+        usleep(200);
+    buffer_free(&block);
+    CHECK_GE(vram(), with_block);
+    may_end = true;
+    other.join();
+}
+
+CASE(a_free_is_put_off_by_every_kind_of_work) {
+    unsigned char *target = nullptr;
+    CHECK_HIP(hipMalloc(&target, BLOCK_SIZE));
+    void *arguments[] = {&target};
+    const void *kernel = constant_reader();
+    const hipStream_t stream = side_stream();
+    const hipFunction_t function = module_constant_reader();
+    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipLaunchKernel(kernel, 1, 64, arguments, 0, on); }));
+    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipLaunchKernel_spt(kernel, 1, 64, arguments, 0, on); }));
+    check_free_is_put_off(stream, held([&](hipStream_t on) {
+        return hipExtLaunchKernel(kernel, 1, 64, arguments, 0, on, nullptr, nullptr, 0);
+    }));
+    check_free_is_put_off(stream, held([&](hipStream_t on) {
+        return hipModuleLaunchKernel(function, 1, 1, 1, 64, 1, 1, 0, on, arguments, nullptr);
+    }));
+    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipMemsetAsync(target, 0, 64, on); }));
+
+    hipStream_t earlier;
+    CHECK_HIP(hipStreamCreateWithFlags(&earlier, hipStreamNonBlocking));
+    for (const auto wait_for_event : {hipStreamWaitEvent, hipStreamWaitEvent_spt})
+        check_free_is_put_off(
+            stream,
+            [&](hipStream_t on) {
+                CHECK_HIP(add_callback(earlier));
+                return wait_for_event(on, event_after(earlier), 0);
+            },
+            [&](hipStream_t on) {
+                CHECK_HIP(hipStreamSynchronize(earlier));
+                return hipStreamSynchronize(on);
+            });
+
+    const hipGraphExec_t graph =
+        captured_fill([](hipStream_t on) { return hipStreamBeginCapture(on, hipStreamCaptureModeGlobal); });
+    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipGraphLaunch(graph, on); }));
+#if HIP_AT_LEAST(5, 7)
+    const hipGraphExec_t second =
+        captured_fill([](hipStream_t on) { return hipStreamBeginCapture_spt(on, hipStreamCaptureModeGlobal); });
+    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipGraphLaunch_spt(second, on); }));
+    check_free_is_put_off(stream, [](hipStream_t on) { return hipStreamAddCallback_spt(on, block_callback, nullptr, 0); });
+    check_free_is_put_off(stream, [](hipStream_t on) { return hipLaunchHostFunc(on, block_host, nullptr); });
+    check_free_is_put_off(stream, [](hipStream_t on) { return hipLaunchHostFunc_spt(on, block_host, nullptr); });
+#endif
+#if HIP_AT_LEAST(6, 3)
+    hipGraph_t empty;
+    CHECK_HIP(hipGraphCreate(&empty, 0));
+    const hipGraphExec_t third = captured_fill([&](hipStream_t on) {
+        return hipStreamBeginCaptureToGraph(on, empty, nullptr, nullptr, 0, hipStreamCaptureModeGlobal);
+    });
+    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipGraphLaunch(third, on); }));
+#endif
+}
+
+CASE(every_kind_of_wait_releases_what_was_put_off) {
+    const Step waits[] = {
+        hipStreamSynchronize_spt,
+        [](hipStream_t on) { return poll([=] { return hipStreamQuery(on); }); },
+        [](hipStream_t on) { return poll([=] { return hipStreamQuery_spt(on); }); },
+        [](hipStream_t on) { return hipEventSynchronize(event_after(on)); },
+        [](hipStream_t on) { return poll([event = event_after(on)] { return hipEventQuery(event); }); },
+        [](hipStream_t) { return hipDeviceSynchronize(); },
+    };
+    for (const Step &wait : waits)
+        check_free_is_put_off(side_stream(), add_callback, wait);
+}
+
+// A query would invalidate the capture.
+CASE(a_free_is_put_off_by_a_capture) {
+    buffer block = buffer_allocate(SIZE, ORIGIN_TARGET_ALLOC, 0);
+    size_t size = 0;
+    CHECK_HIP(hipMemPtrGetInfo(block.data, &size));
+    const hipGraphExec_t graph = captured_fill([&](hipStream_t on) {
+        const hipError_t status = hipStreamBeginCapture(on, hipStreamCaptureModeGlobal);
+        buffer_free(&block);
+        return status;
+    });
+    const uint64_t with_block = vram();
+    CHECK_HIP(hipGraphLaunch(graph, side_stream()));
+    CHECK_HIP(hipStreamSynchronize(side_stream()));
+    CHECK_LE(vram(), with_block - SIZE / 2);
+}
+
+// With one GPU there is no peer, and the wrappers must leave HIP's answers as they are.
+CASE(peer_calls_without_a_peer) {
+    hipCtx_t context;
+    CHECK_HIP(hipDevicePrimaryCtxRetain(&context, 0));
+    CHECK_HIP(hipCtxEnablePeerAccess(context, 0));
+    CHECK_STATUS(hipDeviceEnablePeerAccess(0, 0), hipErrorInvalidDevice);
+    CHECK_STATUS(hipGetLastError(), hipErrorInvalidDevice);
+}

@@ -16,7 +16,8 @@
 
 inline void *entry_point(const char *name, bool direct) {
     const std::string soname = "libamdhip64.so." + std::to_string(HIP_VERSION_MAJOR);
-    void *function = dlsym(direct ? dlopen(soname.c_str(), RTLD_LAZY) : RTLD_DEFAULT, name);
+    // On HIP's handle too, dlsym would give the wrapper.
+    void *function = direct ? dlvsym(dlopen(soname.c_str(), RTLD_LAZY), name, "hip_4.2") : dlsym(RTLD_DEFAULT, name);
     CHECK(function != nullptr);
     return function;
 }

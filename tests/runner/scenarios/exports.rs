@@ -51,7 +51,7 @@ fn all_called(stack: &'static Stack) -> Result {
     let listing = launch().run()?;
     none(
         "bound without being called",
-        bound_to_shim(&listing.success()?.stderr, &program)
+        bound_to_shim(&listing.status_is(127)?.stderr, &program)
             .iter()
             .filter(|name| name.starts_with("hip")),
     )?;

@@ -74,7 +74,9 @@ $(TARGET_DIR)/tools/old-glibc/installed: packaging/sysroot.py $(TARGET_DIR)/tool
 	"$(TARGET_DIR)/tools/dist/bin/python" $< "$(@D)"
 	touch "$@"
 
-$(TARGET_DIR)/tools/%/installed: packaging/requirements-%.txt
+vpath requirements-%.txt packaging tests/programs/site
+
+$(TARGET_DIR)/tools/%/installed: requirements-%.txt
 	python3 -m venv --clear "$(@D)"
 	"$(@D)/bin/pip" install --quiet --no-compile --requirement $<
 	touch "$@"

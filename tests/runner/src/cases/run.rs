@@ -1,6 +1,6 @@
 //! Runs a case at one point of its matrix, and judges the result.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::env;
 use std::num::NonZeroU32;
 use std::path::Path;
@@ -16,8 +16,8 @@ use crate::{Build, Launch, Output, Result, Stop};
 /// Each of the checker's findings has such a line.
 const FINDING: &str = "omphip:   cure";
 
-/// The runs that have passed in this process, which the support table need not repeat.
-static PASSED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// The runs of this process that ended as expected, which the support table need not repeat.
+static ENDINGS: Mutex<BTreeMap<String, Ending>> = Mutex::new(BTreeMap::new());
 
 impl Case {
     pub fn run(&self, point: &Point) -> Result {
@@ -35,9 +35,9 @@ impl Case {
             } else {
                 judge_without_shim(&output, &directives)
             }?;
-        }
-        if point.shim {
-            PASSED.lock()?.insert(self.key(point));
+            if let Ok(ending) = Ending::of(&output) {
+                ENDINGS.lock()?.insert(self.key(point), ending);
+            }
         }
         Ok(())
     }
@@ -48,8 +48,8 @@ impl Case {
         if let Some(cause) = self.directives.at(point).last("control-fails") {
             return Err(Stop::skipped(cause));
         }
-        if PASSED.lock()?.contains(&self.key(point)) {
-            return Ok(Ending::Passes);
+        if let Some(&ending) = ENDINGS.lock()?.get(&self.key(point)) {
+            return Ok(ending);
         }
         Ending::of(&self.launch(point)?.run()?)
     }

@@ -34,7 +34,7 @@ demo: ## Run one OpenMP program without and with omphip, side by side
 stacks: ## Install the ROCm stacks that the tests use
 	$(if $(TEST_STACKS)$(SYSROOT_STACK),tests/stacks/install $(TEST_STACKS) $(SYSROOT_STACK))
 
-test: stacks ## Run every test
+test: stacks test-sanitized ## Run every test
 	$(CARGO) build --release --locked
 	$(CARGO) test --locked --workspace --exclude omphip-tests
 	$(CARGO) test --locked -p omphip-tests --lib --test suite
@@ -43,10 +43,12 @@ test-quick: export OMPHIP_TEST_STACKS = $(QUICK_STACK)
 test-quick: stacks ## Run the test programs on one stack (QUICK_STACK=hip6.4)
 	$(CARGO) test --locked -p omphip-tests --test suite
 
-# Stable Rust ships the sanitizer's runtime, and RUSTC_BOOTSTRAP unlocks its flag. Naming the target
-# keeps the flag from build scripts.
-test-sanitized: ## Run the library's unit tests under AddressSanitizer
-	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address $(CARGO) test --locked --lib -p omp-interop \
+# Stable Rust has the sanitizer, and RUSTC_BOOTSTRAP unlocks its flag. Naming the target keeps the flag
+# from build scripts. Red zones around statics would change the symbol sizes that a test reads. The
+# index never frees its tables, since it is read without a lock, so leaks are not reported.
+test-sanitized: ## Run the library's unit and property tests under AddressSanitizer
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=address -Cllvm-args=-asan-globals=0" ASAN_OPTIONS=detect_leaks=0 \
+		$(CARGO) test --locked -p omp-interop --lib --test properties \
 		--target x86_64-unknown-linux-gnu --target-dir "$(TARGET_DIR)/sanitized"
 
 # DOCS_RS lets hip-sys build without ROCm.

@@ -1,5 +1,4 @@
 // The real hipFFT on OpenMP's memory. rocFFT compiles its kernels as the program runs.
-//@ only: hip>=7
 //@ needs: hipfft
 //@ link: -lhipfft
 #include "numbers.h"

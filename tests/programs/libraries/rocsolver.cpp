@@ -1,5 +1,4 @@
 // The real rocSOLVER on OpenMP's memory.
-//@ only: hip>=7
 //@ needs: rocsolver
 //@ link: -lrocsolver -lrocblas
 #include "numbers.h"

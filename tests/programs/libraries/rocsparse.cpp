@@ -1,5 +1,4 @@
 // The real rocSPARSE on OpenMP's memory.
-//@ only: hip>=7
 //@ needs: rocsparse
 //@ link: -lrocsparse
 #include "numbers.h"

@@ -1,5 +1,4 @@
 // The real rocThrust on OpenMP's memory.
-//@ only: hip>=7
 //@ needs: rocthrust
 //@ source: thrust_calls.hip
 #include "numbers.h"

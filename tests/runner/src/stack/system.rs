@@ -12,8 +12,12 @@ pub const NAME: &str = "system";
 const VERSION_HEADER: &str = "include/hip/hip_version.h";
 
 /// Features, each with a program or a file under ROCm that shows it.
-const FEATURES: [(&str, &str); 3] = [
+const FEATURES: [(&str, &str); 7] = [
     ("hipblas", "include/hipblas/hipblas.h"),
+    ("hipfft", "include/hipfft/hipfft.h"),
+    ("rocsolver", "include/rocsolver/rocsolver.h"),
+    ("rocsparse", "include/rocsparse/rocsparse.h"),
+    ("rocthrust", "include/thrust/rocthrust_version.hpp"),
     ("python", "python3"),
     ("cmake", "cmake"),
 ];

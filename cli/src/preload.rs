@@ -6,6 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use omphip_common::runtimes;
 use omphip_common::settings::LIBRARY;
 
 use crate::failure::Failure;
@@ -17,9 +18,6 @@ const PLACES: [&str; 3] = [
     "../lib/libomphip.so.0",
     "../lib64/libomphip.so.0",
 ];
-
-/// The libraries whose functions omphip wraps: it must come before them.
-const WRAPPED: [&str; 4] = ["libamdhip64.", "libomptarget.", "libomp.", "libgomp."];
 
 /// The library that the command preloads.
 pub struct Shim {
@@ -62,21 +60,25 @@ impl Shim {
 
         // As late as possible, because a preloaded sanitizer insists on being first.
         let mut preloads = other_preloads();
-        let first_wrapped = preloads
-            .iter()
-            .position(|other| WRAPPED.iter().any(|name| is_named(other, name)));
+        let first_wrapped = preloads.iter().position(is_wrapped);
         preloads.insert(first_wrapped.unwrap_or(preloads.len()), entry.to_owned());
         command.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
 
-        // ROCr 5.2 knows only the tools named here. Later ones drop the duplicate.
+        // If a wrapper replaces LD_PRELOAD, ROCr still loads the library, which then says so.
         let mut tools = other_tools();
-        tools.push(escaped_for_rocr(self.path.as_os_str()));
+        let own = runtimes::escaped_for_rocr(self.path.as_os_str().as_bytes());
+        tools.push(OsString::from_vec(own));
         command.env("HSA_TOOLS_LIB", tools.join(OsStr::new(" ")));
 
         // Without this, ROCr withholds the table while a rocprofiler-sdk tool is active. An
         // inherited 0 is seldom the user's choice: the profiler sets it for its own children.
         command.env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
     }
+}
+
+/// Whether omphip wraps functions of this library, and so must come before it.
+fn is_wrapped(library: impl AsRef<Path>) -> bool {
+    (runtimes::openmp_libraries().chain([runtimes::HIP])).any(|name| is_named(&library, name))
 }
 
 /// Keeps the library out of `command`, on a site that preloads it for everyone.
@@ -167,15 +169,4 @@ fn others_in(variable: &str, mut is_separator: impl FnMut(u8) -> bool) -> Vec<Os
         .filter(|entry| !entry.is_empty() && !is_omphip(entry))
         .map(|entry| OsStr::from_bytes(entry).to_owned())
         .collect()
-}
-
-fn escaped_for_rocr(path: &OsStr) -> OsString {
-    let mut escaped = Vec::new();
-    for &byte in path.as_bytes() {
-        if b" \"\\".contains(&byte) {
-            escaped.push(b'\\');
-        }
-        escaped.push(byte);
-    }
-    OsString::from_vec(escaped)
 }

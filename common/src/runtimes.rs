@@ -90,3 +90,15 @@ impl Description {
 pub fn openmp_libraries() -> impl Iterator<Item = &'static str> {
     OPENMP.iter().flat_map(Description::libraries)
 }
+
+/// A path as an entry of `HSA_TOOLS_LIB`, in which spaces, quotes and backslashes have a meaning.
+pub fn escaped_for_rocr(path: &[u8]) -> Vec<u8> {
+    let mut escaped = Vec::new();
+    for &byte in path {
+        if b" \"\\".contains(&byte) {
+            escaped.push(b'\\');
+        }
+        escaped.push(byte);
+    }
+    escaped
+}

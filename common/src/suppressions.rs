@@ -42,7 +42,8 @@ impl Suppressions {
 
     fn parse(text: &str) -> Result<Self, String> {
         let mut rules = Vec::new();
-        for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        for (line, number) in lines.flat_map(|line| line.split('\r')).zip(1..) {
             let line = without_comment(line).trim();
             if !line.is_empty() {
                 rules.push(Rule::parse(line).map_err(|cause| {
@@ -143,6 +144,7 @@ mod tests {
             "leak:libgrid.so*",
             "leak:/opt/lib/*",
             "leak:scale",
+            "# known\rleak:step\r",
             "\u{feff}# known\r\n\r\n  Leak : step  # see the vendor's notes\r\n",
         ] {
             assert!(covers(file, function), "{file}");
@@ -159,7 +161,6 @@ mod tests {
         for (file, error) in [
             ("leak:a\nstep", "line 2, \"step\", is not of the form"),
             ("leak:", "line 1, \"leak:\", is not of the form"),
-            ("leak:a\rleak:b", "is not of the form"),
             ("leek:step", "does not start with one of out-of-bounds,"),
         ] {
             let found = Suppressions::parse(file).err().unwrap();

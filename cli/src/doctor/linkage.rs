@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use omphip_common::runtimes::{HIP, Runtime};
 use serde::Serialize;
 
 use super::process::output_within;
@@ -11,10 +12,9 @@ use crate::elf::{self, Format};
 use crate::preload;
 use crate::program::{self, is_named};
 
-const HIP: &str = "libamdhip64.";
-const LLVM_OFFLOAD: &str = "libomptarget.";
-const LLVM_HOST: &str = "libomp.";
-const GOMP: &str = "libgomp.";
+const LLVM_OFFLOAD: &str = Runtime::LLVM.description().routines_library;
+const LLVM_HOST: &str = Runtime::LLVM.description().host_library;
+const GOMP: &str = Runtime::GCC.description().routines_library;
 const CRAY: &str = "libcrayacc";
 const MPI: [&str; 3] = ["libmpi.", "libmpi_", "libmpich."];
 /// Each sanitizer's name, and a function that every program built with it has or imports.
@@ -86,8 +86,10 @@ fn judge(modules: &Modules) -> (Option<bool>, String) {
     let path = &modules.program;
     let links_hip = modules.library(HIP).is_some();
     let shim = modules.position("libomphip.");
-    let wrapped = [HIP, LLVM_OFFLOAD, GOMP];
-    let first_wrapped = wrapped.iter().filter_map(|w| modules.position(w)).min();
+    let routines = Runtime::all().map(|runtime| runtime.description().routines_library);
+    let first_wrapped = (routines.chain([HIP]))
+        .filter_map(|name| modules.position(name))
+        .min();
     let linked_first = shim.is_some_and(|shim| first_wrapped.is_none_or(|other| shim < other));
     let offloads = modules.library(LLVM_OFFLOAD).is_some() || modules.offloads_with_gcc();
 

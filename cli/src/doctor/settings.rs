@@ -2,6 +2,7 @@
 
 use std::env;
 
+use omphip_common::runtimes;
 use omphip_common::settings::{self, ADOPT, Adopt, ZERO_COPY};
 use serde::Serialize;
 
@@ -81,7 +82,7 @@ fn warning(name: &str, value: &str) -> Option<String> {
         "HIP_LAUNCH_BLOCKING" | "AMD_SERIALIZE_COPY" | "AMD_SERIALIZE_KERNEL" if is_on => {
             "HIP waits for its own work, with or without omphip"
         }
-        "LD_PRELOAD" if value.contains("libamdhip64") => {
+        "LD_PRELOAD" if value.contains(runtimes::HIP) => {
             "libomphip must come before HIP in this list; `omphip run` puts it there"
         }
         _ if name == ADOPT.name && ADOPT.parse(&value) == Some(Adopt::Off) => {

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+use omphip_common::runtimes::{HIP, ROCR};
 
 pub type Pointer = *mut c_void;
 
@@ -51,7 +52,7 @@ pub fn load_hip(given: Option<&Path>) -> Result<(), String> {
     if let Some(path) = given {
         return open(path).map(drop);
     }
-    let names = ["", ".7", ".6", ".5"].map(|major| format!("libamdhip64.so{major}"));
+    let names = ["", ".7", ".6", ".5"].map(|major| format!("{HIP}.so{major}"));
     let root = env::var_os("ROCM_PATH").map(|root| Path::new(&root).join("lib"));
     let folders = [Some(PathBuf::new()), root, Some("/opt/rocm/lib".into())];
     let candidates =
@@ -88,7 +89,7 @@ pub fn file_of(symbol: &str) -> Option<PathBuf> {
 
 /// What `libhsa-runtime64.so`, the name that LLVM's OpenMP runtime opens, leads to.
 pub fn file_of_unversioned_rocr() -> Option<PathBuf> {
-    let library = open(Path::new("libhsa-runtime64.so")).ok()?;
+    let library = open(format!("{ROCR}.so").as_ref()).ok()?;
     file_that_defines("hsa_agent_get_info", library)
 }
 

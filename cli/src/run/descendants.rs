@@ -9,6 +9,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use omphip_common::report::{Process, file};
+use omphip_common::runtimes::ROCR;
 
 use crate::program::is_named;
 
@@ -49,7 +50,7 @@ impl Lookout {
             let has = |name: &str| maps.lines().any(|line| is_named(line, name));
             // The stack is listed after the libraries. The list of a process that is ending
             // can stop short of it, and then proves nothing.
-            if has("libhsa-runtime64.") && maps.contains("[stack]") {
+            if has(ROCR) && maps.contains("[stack]") {
                 self.judged.insert(pid);
                 if !has("libomphip.") && !has(&self.library_name) {
                     outsiders.extend(self.describe(pid));

@@ -52,7 +52,7 @@ impl Supervisor {
             (tally.outsiders()).for_each(|outsider| write_report_for(outsider, name));
         }
         let mut lines = tally.problems();
-        if self.check && !self.quiet && tally.has_heard_from_a_process() {
+        if self.check && !self.quiet {
             lines.push(tally.coverage());
         }
         text::warn_lines(&lines);

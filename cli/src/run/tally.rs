@@ -56,10 +56,6 @@ impl Tally {
         self.outsiders.values()
     }
 
-    pub fn has_heard_from_a_process(&self) -> bool {
-        !self.covered.is_empty()
-    }
-
     pub fn has_findings(&self) -> bool {
         !self.findings.is_empty()
     }

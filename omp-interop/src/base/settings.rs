@@ -15,6 +15,9 @@ pub struct Settings {
     pub park_limit: Option<usize>,
     pub check: bool,
     pub error_exitcode: Option<u8>,
+    /// The process must end if the shim cannot work in it.
+    pub require: bool,
+    pub suppressions: Option<PathBuf>,
     pub report: Option<PathBuf>,
     /// The MPI rank, which goes into the name of the report.
     pub rank: Option<u64>,
@@ -40,6 +43,8 @@ fn read_all() -> Settings {
         park_limit: read(&variables::PARK_LIMIT),
         check: read(&variables::CHECK).unwrap_or(error_exitcode.is_some()),
         error_exitcode,
+        require: read(&variables::REQUIRE).unwrap_or(false),
+        suppressions: variables::SUPPRESSIONS.read(),
         report: variables::REPORT.read(),
         rank: omphip_common::report::file::rank(|name| std::env::var(name).ok()),
         check_socket: std::env::var(variables::CHECK_SOCKET).ok(),

@@ -121,6 +121,12 @@ pub fn exit_now(status: u8) -> ! {
     }
 }
 
+/// Ends the process from any point of its run. To flush C's streams could wait for another thread.
+pub fn exit_without_flushing(status: u8) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status.into()) }
+}
+
 /// False until the C library has initialised itself, as in a program's `preinit_array`.
 pub fn has_environment() -> bool {
     unsafe extern "C" {

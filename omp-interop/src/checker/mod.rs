@@ -34,7 +34,7 @@ fn check<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 /// The program is about to make a HIP call, on any kind of memory.
 pub fn hip_call(name: &'static str, operands: &[Operand]) {
-    report::count_call(name, operands.iter().map(|operand| operand.address));
+    report::count_hip_call(name, operands);
     check(|| checks::hip_call(name, operands));
 }
 

@@ -5,7 +5,7 @@ use crate::base::messages::{say, say_once};
 use crate::base::process::{self, Phase};
 use crate::base::published::Published;
 use crate::base::settings::{self, Adopt};
-use crate::{hip, loader, rocr};
+use crate::{checker, hip, loader, report, rocr};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum Obstacle {
     NoToolTable,
     UnknownToolTable,
     LinkOrder,
+    /// ROCr has loaded the shim as a tool, long after the program was bound to the runtimes.
+    LoadedLate,
     UnknownHip(u32),
     Forked,
     TwoHips,
@@ -51,6 +53,10 @@ impl fmt::Display for Obstacle {
             Self::LinkOrder => f.write_str(
                 "libamdhip64 comes before libomphip in the link order, so HIP calls pass it by. \
                  Put -lomphip before -lamdhip64, preload the library, or set OMPHIP_ADOPT=eager",
+            ),
+            Self::LoadedLate => f.write_str(
+                "LD_PRELOAD was replaced or cleared before the program started, so its calls pass \
+                 omphip by. Put `omphip run` after the wrapper or launcher that starts the program",
             ),
             Self::UnknownHip(major) => write!(
                 f,
@@ -80,10 +86,17 @@ pub fn note(obstacle: Obstacle) {
     NOTED.get_or_init(|| obstacle);
 }
 
+fn was_loaded_late() -> bool {
+    NOTED.get() == Some(&Obstacle::LoadedLate)
+}
+
 /// Starts no runtime.
 pub fn get() -> Activity {
     if settings::get().adopt == Adopt::Off {
         return Activity::Off;
+    }
+    if was_loaded_late() && settings::get().adopt != Adopt::Eager {
+        return Activity::Blocked(Obstacle::LoadedLate);
     }
     let Some(version) = hip::version() else {
         return Activity::NoHip;
@@ -123,14 +136,30 @@ fn obstacle(version: hip::Version) -> Option<Obstacle> {
 /// Says, once, why the shim cannot work, if the process uses both runtimes. It is called at
 /// rare moments: a wrapper's first call, a device's first allocation, an image's loading.
 pub fn audit() {
-    if offloads()
-        && let Activity::Blocked(obstacle) = get()
-    {
-        let state = match obstacle.is_partial() {
-            true => "inactive for some calls",
-            false => "inactive, and forwarding every call",
-        };
-        say_once!("{state}: {obstacle}.");
+    // The checker serves a program that uses HIP alone too, and is just as blind in it.
+    let blinds_checker = was_loaded_late() && settings::get().check;
+    if !offloads() && !blinds_checker {
+        return;
+    }
+    let cause = match get() {
+        Activity::Blocked(obstacle) => {
+            let state = match obstacle.is_partial() {
+                true => "inactive for some calls",
+                false => "inactive, and forwarding every call",
+            };
+            say_once!("{state}: {obstacle}.");
+            // A forked child has no GPU, so there is nothing in it to miss.
+            (obstacle != Obstacle::Forked).then(|| obstacle.to_string())
+        }
+        Activity::Off => Some("OMPHIP_ADOPT is off. Unset it".into()),
+        _ => None,
+    };
+    if checker::is_told() || settings::get().require {
+        match cause {
+            Some(cause) => report::note_inactive(&cause),
+            None if was_loaded_late() => report::note_active(),
+            None => {}
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use super::guard;
 use crate::base::published::Published;
 use crate::base::settings::{self, Adopt};
 use crate::loader::{self, Module, ROCR};
+use omphip_common::runtimes::escaped_for_rocr;
 use std::ffi::{CStr, CString, c_char};
 
 pub(super) fn redirect(rocr: &Module<'_>) {
@@ -48,14 +49,9 @@ fn tools_with_the_shim(given: &CStr) -> Option<&'static CStr> {
     if finds_tools || given.to_string_lossy().contains("libomphip") {
         return None;
     }
-    // Last, so that the shim is the outermost tool; quoted, because spaces part the names.
-    let opening: &[u8] = if given.is_empty() { b"\"" } else { b" \"" };
-    let list = [
-        given.to_bytes(),
-        opening,
-        loader::own_path()?.as_bytes(),
-        b"\"",
-    ]
-    .concat();
+    // Last, so that the shim is the outermost tool.
+    let separator: &[u8] = if given.is_empty() { b"" } else { b" " };
+    let own = escaped_for_rocr(loader::own_path()?.as_bytes());
+    let list = [given.to_bytes(), separator, &own].concat();
     Some(LIST.set(CString::new(list).ok()?))
 }

@@ -26,6 +26,8 @@ pub unsafe fn on_load(table: *mut c_void) -> bool {
             return running.table == table.addr();
         }
         if settings::get().adopt == Adopt::Off {
+            // No hook will follow, and a checked run must learn that it sees nothing.
+            status::audit();
             return true;
         }
         loader::stack::prepare_unwinder();

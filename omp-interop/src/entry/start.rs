@@ -50,7 +50,14 @@ fn meet_loaded_runtimes(adopt: Adopt) {
             .is_named(ROCR)
             .then(|| rocr_environment::redirect(module))
     });
+    let is_late = was_loaded_by_rocr();
+    if is_late {
+        status::note(Obstacle::LoadedLate);
+    }
     if !loader::is_loaded(HIP) {
+        if is_late {
+            status::audit();
+        }
         return;
     }
     reveal_wrappers();
@@ -71,6 +78,20 @@ fn meet_loaded_runtimes(adopt: Adopt) {
         }
     });
     status::audit();
+}
+
+/// `omphip run` names the library in `HSA_TOOLS_LIB` too, so ROCr loads it even where a wrapper has
+/// replaced `LD_PRELOAD`.
+fn was_loaded_by_rocr() -> bool {
+    let names_omphip = |variable| {
+        std::env::var_os(variable).is_some_and(|list| list.to_string_lossy().contains("libomphip"))
+    };
+    names_omphip("HSA_TOOLS_LIB")
+        && !names_omphip("LD_PRELOAD")
+        && loader::is_loaded(ROCR)
+        && loader::with_modules(|modules| {
+            !modules.global_scope().iter().any(loader::Module::is_own)
+        })
 }
 
 /// Registers the one fork handler.

@@ -16,6 +16,7 @@ crate::hip_functions! {
     fn hipGetLastError();
     fn hipPeekAtLastError();
     fn hipPointerGetAttributes(out: *mut PointerAttributes, address: Address);
+    fn hipRuntimeGetVersion(out: *mut c_int);
     pub(super) fn hipSetDevice(device: HipDevice);
 }
 
@@ -24,6 +25,16 @@ pub fn current_device() -> Result<HipDevice, Status> {
     // SAFETY: `device` is a live local, so HIP may write it.
     unsafe { hipGetDevice(&raw mut device) }.ok()?;
     Ok(device)
+}
+
+/// HIP's own word on its version. Unlike [`super::version`], this starts HIP.
+pub fn major_and_minor() -> Option<(c_int, c_int)> {
+    let mut version = 0;
+    // SAFETY: `version` is a live local, so HIP may write it.
+    unsafe { hipRuntimeGetVersion(&raw mut version) }
+        .ok()
+        .ok()?;
+    Some((version / 10_000_000, version / 100_000 % 100))
 }
 
 pub fn device_count() -> c_int {

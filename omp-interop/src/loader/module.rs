@@ -108,6 +108,11 @@ impl<'a> Module<'a> {
         self.tables().definition(name, version)
     }
 
+    /// The addresses of a function or variable that the module exports.
+    pub fn extent_of(&self, name: &CStr) -> Option<Range<usize>> {
+        self.tables().extent_of(name)
+    }
+
     pub fn build_id(&self) -> Option<&'a [u8]> {
         const GNU_BUILD_ID: u32 = 3;
         self.segments(libc::PT_NOTE).find_map(|(span, _)| {

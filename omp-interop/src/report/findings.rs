@@ -1,34 +1,52 @@
-//! Findings: counted by call site, and told once, through `omphip run --check` where it listens.
+//! The findings of this process, counted by call site.
 
 use crate::base::messages::{say, say_once};
-use crate::base::system;
-use omphip_common::report::{Finding, Frame, Kind, to_json_line};
+use omphip_common::report::{Finding, Frame, Kind, Report};
 use omphip_common::text;
-use std::io::{self, Read};
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixStream};
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 const MOST_FINDINGS: usize = 1000;
 
 #[derive(Default)]
 pub struct Findings {
-    pub all: Vec<Finding>,
+    all: Vec<Finding>,
+    /// The fingerprints of those that the suppression file covers.
+    suppressed: BTreeSet<u64>,
     /// Whether one could not be handed to `omphip run`, which would set the exit status.
     pub printed_here: bool,
 }
 
-fn site(finding: &Finding) -> (&str, &str, Option<&Frame>) {
+/// Findings with the same kind, call and innermost frames are one finding.
+fn site(finding: &Finding) -> (&str, &str, Option<&Frame>, Option<&Frame>) {
     let stack = match finding.kind == Kind::Leak.name() {
         true => &finding.allocated_at,
         false => &finding.called_at,
     };
-    (&finding.kind, &finding.call, stack.first())
+    let other_half = finding
+        .stacks
+        .first()
+        .and_then(|stack| stack.frames.first());
+    (&finding.kind, &finding.call, stack.first(), other_half)
+}
+
+/// All that a suppression rule can match. A site that is suppressed under one caller must still be
+/// reported under another.
+fn fingerprint(finding: &Finding) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    finding.kind.hash(&mut hasher);
+    (finding.labelled_stacks()).for_each(|(_, frames)| frames.hash(&mut hasher));
+    (finding.facts.iter().filter(|fact| fact.is_kernel()))
+        .for_each(|fact| fact.text.hash(&mut hasher));
+    hasher.finish()
 }
 
 impl Findings {
-    /// Tells whether it is the first of its site.
+    /// Tells whether the finding is new, and so must be delivered.
     pub fn add(&mut self, finding: &Finding) -> bool {
+        if !self.suppressed.is_empty() && self.suppressed.contains(&fingerprint(finding)) {
+            return false;
+        }
         if let Some(first) = self
             .all
             .iter_mut()
@@ -44,15 +62,17 @@ impl Findings {
         }
         has_room
     }
-}
 
-/// Waits until the finding has been printed, so that it comes before the effects of the call.
-pub fn hand_over(socket: &str, finding: &Finding) -> io::Result<()> {
-    let mut stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(socket)?)?;
-    // Reading a large program's debug information takes a while.
-    stream.set_read_timeout(Some(Duration::from_secs(120)))?;
-    system::send_all(&stream, &to_json_line(finding)?)?;
-    stream.read_exact(&mut [0])
+    /// Takes back a finding that has just been added.
+    pub fn suppress(&mut self, finding: &Finding) {
+        self.all.retain(|other| site(other) != site(finding));
+        self.suppressed.insert(fingerprint(finding));
+    }
+
+    pub fn fill_in(&self, report: &mut Report) {
+        report.findings.clone_from(&self.all);
+        report.suppressed = self.suppressed.len() as u64;
+    }
 }
 
 pub fn print(finding: &Finding) {

@@ -1,7 +1,7 @@
 //! The GPUs, and which memory pool belongs to which.
 
 use super::ffi::{self, Collect, Handle, HsaStatus, collect, function};
-use crate::base::ids::{Gpu, PciSlot, Place};
+use crate::base::ids::{Address, Gpu, PciSlot, Place};
 use crate::loader::LazySymbol;
 
 pub struct GpuInfo {
@@ -24,6 +24,7 @@ static AGENT_INFO: LazySymbol = function(c"hsa_agent_get_info");
 
 #[derive(Default)]
 pub struct Topology {
+    first_cpu: Option<Handle>,
     pub gpus: Vec<GpuInfo>,
     pools: Vec<(Handle, Place)>,
 }
@@ -41,6 +42,32 @@ impl Topology {
     pub fn pool_in(&self, place: Place) -> Option<Handle> {
         let found = self.pools.iter().find(|&&(_, there)| there == place);
         found.map(|&(pool, _)| pool)
+    }
+
+    /// Whether the CPU can reach all of this GPU's memory.
+    pub fn has_large_bar(&self, gpu: Gpu) -> Option<bool> {
+        const ACCESS: u32 = 0;
+        const NEVER_ALLOWED: u32 = 0;
+        static INFO: LazySymbol = function(c"hsa_amd_agent_memory_pool_get_info");
+        let (cpu, pool) = (self.first_cpu?, self.pool_in(Place::Gpu(gpu))?);
+        let mut access = NEVER_ALLOWED;
+        // SAFETY: this is the function's type, and the access is a 32-bit enumeration.
+        let status = unsafe {
+            let get =
+                INFO.get::<unsafe extern "C" fn(Handle, Handle, u32, *mut u32) -> HsaStatus>()?;
+            get(cpu, pool, ACCESS, &raw mut access)
+        };
+        (status == ffi::SUCCESS).then_some(access != NEVER_ALLOWED)
+    }
+
+    /// Where the memory at `address` is. `None` for ordinary host memory, which ROCr does not know.
+    pub fn place_at(&self, address: Address) -> Option<Place> {
+        const LOCKED_HOST_MEMORY: u32 = 2;
+        let (info, _) = ffi::pointer_info(address).filter(|(info, _)| info.kind != 0)?;
+        let gpu = self
+            .gpu_of(info.owner)
+            .filter(|_| info.kind != LOCKED_HOST_MEMORY);
+        Some(gpu.map_or(Place::Host, Place::Gpu))
     }
 
     pub fn gpu_of(&self, agent: Handle) -> Option<Gpu> {
@@ -76,6 +103,7 @@ pub(super) fn read() -> Option<Topology> {
             GPU => Place::Gpu(Gpu(topology.gpus.len() as u16)),
             _ => continue,
         };
+        topology.first_cpu = (topology.first_cpu).or((place == Place::Host).then_some(agent));
         let pools = data_pools(agent)?;
         topology
             .pools

@@ -141,6 +141,7 @@ pub fn register(suite: &mut Suite) {
 /// `omphip run --check`, on a large BAR, where HIP's answer to a host address is no crash.
 fn checked(stack: &'static Stack, options: &[&str], program: &Path) -> Result<Launch> {
     let launch = Launch::new(stack, product::cli()?).with_linked_shim();
+    let launch = launch.env("OMPHIP_QUIET", "1");
     let launch = launch.args(["run", "--check"]).args(options).arg(program);
     Ok(match omphip_tests::simulated() {
         true => launch.bar(Bar::Large),

@@ -1,11 +1,17 @@
 //! The `omphip` command.
 
+#[path = "cli/coverage.rs"]
+mod coverage;
 #[path = "cli/doctor.rs"]
 mod doctor;
 #[path = "cli/report.rs"]
 mod report;
 #[path = "cli/run.rs"]
 mod run;
+#[path = "cli/sites.rs"]
+mod sites;
+#[path = "cli/suppressions.rs"]
+mod suppressions;
 
 use omphip_tests::{Launch, Result, Suite, product};
 
@@ -23,7 +29,10 @@ pub fn register(suite: &mut Suite) {
         Ok(())
     });
     run::register(suite);
+    coverage::register(suite);
+    suppressions::register(suite);
     report::register(suite);
+    sites::register(suite);
     doctor::register(suite);
 }
 

@@ -113,6 +113,8 @@ pub fn register(suite: &mut Suite) {
         "hip7.2",
         openmp_numbers,
     );
+    suite.on_one_stack("doctor_tries_zero_copy_maps", "hip7.2", zero_copy_maps);
+    suite.on_one_stack("doctor_asks_ucx_for_an_mpi_program", "hip6.4", mpi_program);
 }
 
 fn diagnosis(launch: Launch, status: i32) -> Result<Value> {
@@ -266,5 +268,30 @@ fn examines_programs(stack: &'static Stack) -> Result {
     output
         .status_is(127)?
         .stderr_has("./absent: no such file")?;
+    Ok(())
+}
+
+fn zero_copy_maps(stack: &'static Stack) -> Result {
+    let launch = doctor(stack)?.bar(Bar::Apu).env("OMPHIP_ZERO_COPY", "off");
+    (launch.run()?.status_is(1)?)
+        .stdout_has("(APU, XNACK on)")?
+        .stdout_has("OMPHIP_ZERO_COPY is off")?
+        .stdout_has("omphip does not work on this node's zero-copy maps")?;
+    Ok(())
+}
+
+fn mpi_program(stack: &'static Stack) -> Result {
+    stack.needs("mpi")?;
+    let program = Build::new(MIXED).link(["-Wl,--no-as-needed", stack.setting("MPI_LIBS")]);
+    let found = diagnosis(doctor(stack)?.arg(program.on(stack)?), 0)?;
+    let ucx = &found["calls"][9];
+    assert_eq!(ucx["without"]["result"], "taken for host memory", "{found}");
+    assert_eq!(ucx["with"]["result"], "ok", "{found}");
+    assert!(
+        found["not_tried"]
+            .to_string()
+            .contains("Messages between ranks")
+    );
+    assert!(!found["explanation"].to_string().contains("it works"));
     Ok(())
 }

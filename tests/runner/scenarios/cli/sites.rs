@@ -77,7 +77,7 @@ fn row_of(report: &Output, site: &str) -> Result<String> {
 fn predicts(stack: &'static Stack) -> Result {
     let sites = ["fill", "in", "out", "pinned", "native", "symbol", "ipc"];
     let report = report_of(stack, Compiler::Clang, Bar::Small, &sites)?;
-    if report.stdout.contains("was not measured") {
+    if report.stdout.contains("was not measured; ") {
         return Err(omphip_tests::Stop::skipped(
             "the support table has no column for this HIP",
         ));

@@ -71,7 +71,8 @@ static void *map(struct buffer *buffer) {
     buffer->host = host;
 #pragma omp target enter data device(number) map(alloc : host[0 : size])
     if (buffer->origin == ORIGIN_MAP) {
-#pragma omp target data device(number) use_device_ptr(host)
+        /* Without the map clause, LLVM gives a null pointer for a zero-copy map. */
+#pragma omp target data device(number) map(alloc : host[0 : size]) use_device_ptr(host)
         pointer = host;
 #ifdef __clang__
     } else if (buffer->origin == ORIGIN_MAP_ADDR) {

@@ -20,14 +20,15 @@ macro_rules! export {
 /// Defines and exports one wrapper for each row:
 ///
 /// ```text
-/// "symbol version" name(arguments) timing, operands [, condition => |forward| detour];
+/// "symbol version" name(arguments) timing [=> effect], operands [, condition => |forward| detour];
 /// ```
 ///
+/// The effect is what the call means for the order of work, which only the checker needs.
 /// The operands are the pointers that HIP will look up. Where the condition holds, the detour
 /// runs in place of the real call, after the operands have been adopted.
 macro_rules! hip_wrappers {
     ($(
-        $version:literal $name:ident($($argument:ident: $type:ty),*) $timing:expr, $operands:expr
+        $version:literal $name:ident($($argument:ident: $type:ty),*) $timing:expr $(=> $effect:expr)?, $operands:expr
         $(, $condition:expr => |$forward:ident| $detour:expr)?;
     )*) => {$(
         #[allow(non_snake_case, unused_unsafe, clippy::too_many_arguments)]
@@ -48,6 +49,7 @@ macro_rules! hip_wrappers {
                 unsafe {
                     ROW.call(
                         $timing,
+                        None $(.or(Some($effect)))?,
                         &|visit| $operands.into_iter().for_each(visit),
                         &|real, _freed| std::mem::transmute::<usize, Real>(real)($(without_freed($argument, _freed)),*),
                         needs_detour,

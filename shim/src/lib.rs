@@ -9,3 +9,4 @@ mod interop;
 mod openmp;
 mod process;
 mod table;
+mod watched;

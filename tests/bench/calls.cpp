@@ -157,7 +157,12 @@ CASE(calls_on_other_shapes) {
 /* Run with the checker on and off. */
 CASE(watched_calls) {
     void *block = meet_hip(openmp_alloc(block_size));
-    for (int round = 0; round < 50; ++round) {
+    hipStream_t stream;
+    CHECK_HIP(hipStreamCreate(&stream));
+    for (int round = 0; round < 20; ++round) {
+        sample("queue a fill", "this run",
+               time_each(100, [&](size_t) { CHECK_HIP(hipMemsetAsync(block, 0, 8, stream)); }));
+        CHECK_HIP(hipStreamSynchronize(stream));
         sample("query", "this run", time_each(2000, [&](size_t) { meet_hip(block); }));
         sample("allocate and free, 256 B", "this run",
                time_each(200, [](size_t) { omp_target_free(openmp_alloc(block_size), 0); }));

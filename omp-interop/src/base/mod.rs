@@ -1,6 +1,7 @@
 //! What every layer needs: identifiers, messages, settings, and the state of the process and of
 //! the thread.
 
+pub mod footprint;
 pub mod fork_local;
 pub mod ids;
 pub mod messages;

@@ -135,3 +135,18 @@ pub fn has_environment() -> bool {
     // SAFETY: only the pointer itself is read.
     !unsafe { environ }.is_null()
 }
+
+/// As many of these bytes as can be read, at an address that may not be mapped. The kernel refuses
+/// device memory, even where the CPU has it mapped.
+pub fn read_memory(address: Address, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0_u8; length];
+    let span = |iov_base| libc::iovec {
+        iov_base,
+        iov_len: length,
+    };
+    let (local, remote) = (span(bytes.as_mut_ptr().cast()), span(address.as_ptr()));
+    // SAFETY: `local` describes `bytes`, and the kernel checks `remote`.
+    let read = unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) };
+    bytes.truncate(usize::try_from(read).unwrap_or(0));
+    bytes
+}

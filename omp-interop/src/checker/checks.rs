@@ -1,14 +1,18 @@
 //! What counts as a mistake, and what to say about it.
 
 use super::finding::{self, Finding};
-use super::ledger::{Fate, Origin, Record};
+use super::ledger::{Fate, LedgerEntry, Origin};
+use super::races::{self, Operation};
 use super::{queries, state};
 use crate::base::ids::{Address, OmpDevice, Place};
-use crate::hip::operand::{Operand, Role};
+use crate::hip::operand::{Operand, Role, any};
 use crate::loader;
 use crate::report::stack;
 use omphip_common::report::{Frame, Kind};
 use std::cell::Cell;
+
+pub const PASS_THE_DEVICE_ADDRESS: &str =
+    "pass the device address, from use_device_ptr, use_device_addr or omp_get_mapped_ptr";
 
 thread_local! {
     /// The latest HIP call on this thread, and its blocks, for an adoption that then fails.
@@ -20,7 +24,7 @@ pub fn hip_call(call: &'static str, operands: &[Operand]) {
     let address = |index: usize| operands.get(index).map_or(Address::NULL, |o| o.address);
     LATEST_CALL.set((call, [address(0), address(1)]));
     for operand in operands {
-        if operand.extent > 0 {
+        if operand.extent() > 0 {
             access(call, operand);
         }
         on_hidden_gpu(call, operand.address);
@@ -37,16 +41,15 @@ pub fn omp_copy(call: &'static str, sides: [(Address, OmpDevice); 2], extent: us
         access(
             call,
             &Operand {
-                address,
-                extent,
                 role,
+                ..any(address, extent)
             },
         );
     }
 }
 
 /// The record of the block at an address, brought up to date if its memory has a new use.
-fn record_at(address: Address, must_be_device: bool) -> Option<Record> {
+pub fn record_at(address: Address, must_be_device: bool) -> Option<LedgerEntry> {
     let record = state::with(|state| state.ledger.find(address).cloned())?;
     let is_current = match (&record.freed, &record.origin) {
         (Some(_), _) => queries::is_still_free(&record, address, must_be_device),
@@ -76,9 +79,9 @@ fn access(call: &'static str, operand: &Operand) {
         let message = format!("{call} uses a block that has been freed");
         let cure = "free or unmap the block after its last use";
         report(Kind::UseAfterFree, call, message, cure, Some(record));
-    } else if offset.saturating_add(operand.extent) > record.size {
-        let excess = offset.saturating_add(operand.extent) - record.size;
-        let (extent, plural) = (operand.extent, if excess == 1 { "" } else { "s" });
+    } else if offset.saturating_add(operand.extent()) > record.size {
+        let excess = offset.saturating_add(operand.extent()) - record.size;
+        let (extent, plural) = (operand.extent(), if excess == 1 { "" } else { "s" });
         let message = format!(
             "{call} goes {excess} byte{plural} past the end of a block (offset {offset}, length {extent})"
         );
@@ -95,8 +98,7 @@ fn host_copy(call: &'static str, address: Address) {
     if let Some(copy) = queries::device_copy_of(address) {
         let message =
             format!("{call} needs device memory, but {address} is the host copy of mapped data");
-        let cure = "pass the device address, from use_device_ptr, use_device_addr or \
-                    omp_get_mapped_ptr";
+        let cure = PASS_THE_DEVICE_ADDRESS;
         report(
             Kind::HostAddress,
             call,
@@ -107,7 +109,7 @@ fn host_copy(call: &'static str, address: Address) {
     }
 }
 
-fn placeholder(call: &'static str, record: Record) {
+fn placeholder(call: &'static str, record: LedgerEntry) {
     let message = format!(
         "{call} needs device memory, but was given the host's placeholder of a __device__ or \
          __constant__ variable"
@@ -132,8 +134,9 @@ pub fn hidden_gpu(gpu: Place) {
 
 fn on_hidden_gpu(call: &'static str, address: Address) {
     let found = state::with(|state| {
-        let is_hidden =
-            |block: &&Record| block.freed.is_none() && state.hidden_gpus.contains(&block.place);
+        let is_hidden = |block: &&LedgerEntry| {
+            block.freed.is_none() && state.hidden_gpus.contains(&block.place)
+        };
         state.ledger.find(address).filter(is_hidden).cloned()
     });
     if found.is_some() {
@@ -151,7 +154,7 @@ pub fn hip_free(call: &'static str, address: Address) {
     let cure = match record.origin {
         Origin::Placeholder(_) => return placeholder(call, record),
         _ if record.freed.is_some() => return double_free(call, record),
-        Origin::Hip => return,
+        Origin::Hip => return races::hip_free(call, &record),
         Origin::Routine(routine, _) => format!("free it with {}", routine.names().1),
         Origin::Runtime => "leave it to OpenMP: end the map, or call omp_free".into(),
         Origin::Global => "do not free a declare target variable".into(),
@@ -199,6 +202,7 @@ pub fn omp_free(call: &'static str, address: Address, device: Option<OmpDevice>)
             free(Fate::Withheld);
         }
         Origin::Routine(..) => {
+            races::openmp_free(&record);
             free(Fate::Cached);
             return true;
         }
@@ -206,7 +210,7 @@ pub fn omp_free(call: &'static str, address: Address, device: Option<OmpDevice>)
     false
 }
 
-fn double_free(call: &'static str, record: Record) {
+fn double_free(call: &'static str, record: LedgerEntry) {
     let message = format!("{call} is given a block that has been freed already");
     let cure = "free each block once";
     report(Kind::DoubleFree, call, message, cure, Some(record));
@@ -214,9 +218,9 @@ fn double_free(call: &'static str, record: Record) {
 
 /// One finding for each place that allocated blocks which are still there at exit.
 pub fn leaks() {
-    let mut sites: Vec<(Record, u64, usize)> = Vec::new();
+    let mut sites: Vec<(LedgerEntry, u64, usize)> = Vec::new();
     state::with(|state| {
-        fn site(record: &Record) -> Option<&Frame> {
+        fn site(record: &LedgerEntry) -> Option<&Frame> {
             record.allocated_at.as_ref()?.frames.first()
         }
         for record in state.ledger.unfreed() {
@@ -245,18 +249,12 @@ pub fn leaks() {
             cure: format!("call {freeing} before the program ends"),
             block: Some(record),
             called_at: None,
+            facts: Vec::new(),
+            races_with: None,
         });
     }
 }
 
-fn report(kind: Kind, call: &'static str, message: String, cure: &str, block: Option<Record>) {
-    finding::submit(Finding {
-        kind,
-        count: 1,
-        call,
-        message,
-        cure: cure.to_owned(),
-        block,
-        called_at: Some(stack::capture()),
-    });
+fn report(kind: Kind, call: &'static str, message: String, cure: &str, block: Option<LedgerEntry>) {
+    Operation::here(call).report(kind, message, cure, block);
 }

@@ -1,9 +1,10 @@
 //! The checker's record of each block as the program sees it, kept for a while after it is freed.
 
-use crate::base::ids::{Address, OmpDevice, Place};
+use crate::base::ids::{Address, OmpDevice, Place, Runtime};
 use crate::openmp::Routine;
 use crate::report::stack::Stack;
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// How many frees are remembered.
@@ -40,17 +41,28 @@ pub struct Freed {
     serial: u64,
 }
 
+/// The host data of which a block is the device copy. Only LLVM reports it.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct Mapped {
+    pub host: Address,
+    /// As it stands in the `map` clause.
+    pub name: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LedgerEntry {
     pub base: Address,
     pub size: usize,
     pub origin: Origin,
     pub place: Place,
     pub allocated_at: Option<Arc<Stack>>,
     pub freed: Option<Freed>,
+    /// `None` for a block that is not OpenMP's.
+    pub runtime: Option<Runtime>,
+    pub mapped: Option<Mapped>,
 }
 
-impl Record {
+impl LedgerEntry {
     pub fn new(
         base: Address,
         size: usize,
@@ -65,6 +77,8 @@ impl Record {
             place,
             allocated_at,
             freed: None,
+            runtime: None,
+            mapped: None,
         }
     }
 
@@ -83,14 +97,14 @@ impl Record {
 /// No two records overlap.
 #[derive(Default)]
 pub struct Ledger {
-    records: BTreeMap<Address, Record>,
+    records: BTreeMap<Address, LedgerEntry>,
     frees: VecDeque<(Address, u64)>,
     free_count: u64,
 }
 
 impl Ledger {
     /// Whatever was recorded at these addresses is gone.
-    pub fn insert(&mut self, record: Record) {
+    pub fn insert(&mut self, record: LedgerEntry) {
         if record.size > 0 {
             self.forget(record.base, record.size);
             self.records.insert(record.base, record);
@@ -106,9 +120,17 @@ impl Ledger {
         }
     }
 
-    pub fn find(&self, address: Address) -> Option<&Record> {
+    pub fn find(&self, address: Address) -> Option<&LedgerEntry> {
         let (_, record) = self.records.range(..=address).next_back()?;
         record.claims(address).then_some(record)
+    }
+
+    /// A live block that is the device copy of some of these host bytes.
+    pub fn mapped_from(&self, bytes: Range<Address>) -> Option<&LedgerEntry> {
+        self.records.values().find(|record| {
+            let overlaps = |host: Address| host < bytes.end && bytes.start < host.plus(record.size);
+            record.freed.is_none() && (record.mapped.as_ref()).is_some_and(|it| overlaps(it.host))
+        })
     }
 
     pub fn free(&mut self, base: Address, at: Arc<Stack>, fate: Fate) {
@@ -121,7 +143,7 @@ impl Ledger {
         self.frees.push_back((base, serial));
         if self.frees.len() > MOST_FREED
             && let Some((oldest, serial)) = self.frees.pop_front()
-            && let Some(Record {
+            && let Some(LedgerEntry {
                 freed: Some(freed), ..
             }) = self.records.get(&oldest)
             && freed.serial == serial
@@ -131,15 +153,17 @@ impl Ledger {
     }
 
     /// The memory of `stale` has found a use that no event showed. Gives what is there now.
-    pub fn supersede(&mut self, stale: &Record) -> Option<&Record> {
-        let last_free = |record: &Record| record.freed.as_ref().map(|f| (f.serial, f.fate));
+    pub fn supersede(&mut self, stale: &LedgerEntry) -> Option<&LedgerEntry> {
+        let last_free = |record: &LedgerEntry| record.freed.as_ref().map(|f| (f.serial, f.fate));
         let current = self.records.get_mut(&stale.base)?;
         match last_free(current) {
             // Another thread has brought newer knowledge.
             free if free != last_free(stale) => return None,
             // A block that has left LLVM's cache unseen is a map's.
             Some((_, Fate::Cached)) => {
-                *current = Record::new(stale.base, stale.size, Origin::Runtime, stale.place, None);
+                *current =
+                    LedgerEntry::new(stale.base, stale.size, Origin::Runtime, stale.place, None);
+                current.runtime = stale.runtime;
             }
             _ => drop(self.records.remove(&stale.base)),
         }
@@ -149,7 +173,7 @@ impl Ledger {
     /// A runtime gives the block up. Tells whether that is the first sign of its being freed.
     pub fn note_return(&mut self, base: Address) -> bool {
         match self.records.get_mut(&base) {
-            Some(Record {
+            Some(LedgerEntry {
                 freed: Some(freed), ..
             }) => {
                 freed.fate = Fate::Returned;
@@ -162,7 +186,7 @@ impl Ledger {
     }
 
     /// The blocks that the program allocated itself, and has not freed.
-    pub fn unfreed(&self) -> impl Iterator<Item = &Record> {
+    pub fn unfreed(&self) -> impl Iterator<Item = &LedgerEntry> {
         self.records.values().filter(|record| {
             let by_program = (record.allocated_at.as_ref()).is_some_and(|at| !at.is_openmps_own);
             matches!(record.origin, Origin::Routine(..)) && record.freed.is_none() && by_program
@@ -178,7 +202,13 @@ mod tests {
 
     fn add(ledger: &mut Ledger, base: usize, size: usize, origin: Origin) {
         let at = Some(Arc::default());
-        ledger.insert(Record::new(Address(base), size, origin, Place::Host, at));
+        ledger.insert(LedgerEntry::new(
+            Address(base),
+            size,
+            origin,
+            Place::Host,
+            at,
+        ));
     }
 
     fn base_at(ledger: &Ledger, address: usize) -> Option<usize> {

@@ -4,26 +4,62 @@
 //! a runtime, the loader or the file system.
 
 mod checks;
+pub mod faults;
 mod finding;
+pub mod kernels;
 mod ledger;
+pub mod order;
 mod queries;
+pub mod races;
 mod state;
 
+pub use queries::is_pageable;
+
 use crate::base::ids::{Address, OmpDevice, Place};
-use crate::base::settings;
+use crate::base::process;
+use crate::base::settings::{self, Async};
 use crate::base::system::KeepErrno;
 use crate::blocks::{Block, REGISTRY};
 use crate::hip::operand::Operand;
-use crate::openmp::Routine;
-use crate::report::{self, stack};
-use ledger::{Origin, Record};
+use crate::openmp::{Routine, numbers};
+use crate::report::{
+    self,
+    stack::{self, Stack},
+};
+use ledger::{Fate, LedgerEntry, Mapped, Origin};
 use std::ffi::CStr;
+use std::sync::Arc;
 
 /// Whether the checker or the run report wants to hear of events.
 #[inline]
 pub fn is_told() -> bool {
-    let settings = settings::get();
-    settings.check || settings.report.is_some()
+    tracks() || settings::get().report.is_some()
+}
+
+#[inline]
+pub fn is_checking() -> bool {
+    settings::get().check
+}
+
+#[inline]
+pub fn is_ordered() -> bool {
+    settings::get().async_mode == Async::Ordered
+}
+
+/// Whether blocks, kernels and copies are followed, which `OMPHIP_ASYNC=ordered` needs too.
+#[inline]
+pub fn tracks() -> bool {
+    is_checking() || is_ordered()
+}
+
+/// Runs `work` if blocks are followed, and keeps its `errno` from the program.
+fn track(work: impl FnOnce()) {
+    let _errno = KeepErrno::new();
+    tracks().then(work);
+}
+
+fn stack_if_checking() -> Option<Arc<Stack>> {
+    is_checking().then(stack::capture)
 }
 
 /// Runs `work` if the checker is on, and keeps its `errno` from the program.
@@ -53,7 +89,7 @@ pub fn hidden_gpu(block: &Block) {
 pub fn hip_variable(placeholder: Address, size: usize, name: &CStr) {
     check(|| {
         let origin = Origin::Placeholder(name.to_string_lossy().into());
-        let record = Record::new(placeholder, size, origin, Place::Host, None);
+        let record = LedgerEntry::new(placeholder, size, origin, Place::Host, None);
         state::with(|state| state.ledger.insert(record));
     });
 }
@@ -61,8 +97,8 @@ pub fn hip_variable(placeholder: Address, size: usize, name: &CStr) {
 /// `omp_target_alloc` or one of its kin has returned.
 pub fn omp_allocated(routine: Routine, address: Address, size: usize, device: Option<OmpDevice>) {
     report::count_call(routine.names().0, [address]);
-    check(|| match REGISTRY.find(address) {
-        Some(block) => note(address, size, Origin::Routine(routine, device), block.place),
+    track(|| match REGISTRY.find(address) {
+        Some(block) => note(record_of(&block, size, Origin::Routine(routine, device))),
         // The host's own memory comes from `malloc`, which may have a freed block's address.
         None if !address.is_null() => state::with(|state| state.ledger.forget(address, size)),
         None => {}
@@ -86,13 +122,30 @@ pub fn omp_copy(target: (Address, OmpDevice), source: (Address, OmpDevice), leng
 
 /// An OpenMP runtime has a new block: from ROCr, from the parked ones, or a global variable.
 pub fn block_seen(block: &Block) {
-    queries::note_fresh_block();
     report::count_seen(block);
     let origin = match block.is_global() {
         true => Origin::Global,
         false => Origin::Runtime,
     };
-    check(|| note(block.base, block.size, origin, block.place));
+    track(|| note(record_of(block, block.size, origin)));
+}
+
+/// LLVM has taken a block, from ROCr or from its cache. `host` is null unless it is for a map.
+pub fn llvm_allocated(base: Address, size: usize, device: OmpDevice, host: Address) {
+    if let Some(block) = REGISTRY.find(base) {
+        if block.place != Place::Host {
+            numbers::learn(block.runtime, device, base);
+        }
+        let mut record = record_of(&block, size, Origin::Runtime);
+        let name = kernels::variable_at(host);
+        record.mapped = (!host.is_null()).then_some(Mapped { host, name });
+        note(record);
+    }
+}
+
+/// LLVM is giving a block up, to ROCr or to its cache.
+pub fn llvm_freeing(base: Address) {
+    note_free(base, Fate::Cached);
 }
 
 pub fn block_adopted(block: &Block) {
@@ -102,31 +155,60 @@ pub fn block_adopted(block: &Block) {
 /// An OpenMP runtime is giving a block up. Nobody else can have its address yet.
 pub fn block_freed(block: &Block) {
     report::count_freed(block);
-    check(|| note_return(block.base));
+    track(|| note_return(block.base));
 }
 
 /// HIP, or anyone else but OpenMP, has taken memory from one of ROCr's pools.
 pub fn foreign_allocated(base: Address, size: usize, place: Place) {
-    check(|| note(base, size, Origin::Hip, place));
+    track(|| {
+        note(LedgerEntry::new(
+            base,
+            size,
+            Origin::Hip,
+            place,
+            stack_if_checking(),
+        ))
+    });
 }
 
 /// Such memory is about to go back to ROCr.
 pub fn foreign_freed(address: Address) {
-    check(|| note_return(address));
+    track(|| note_return(address));
 }
 
-fn note(base: Address, size: usize, origin: Origin, place: Place) {
+fn record_of(block: &Block, size: usize, origin: Origin) -> LedgerEntry {
     // A variable comes into being wherever its code happens to be loaded.
-    let at = (origin != Origin::Global).then(stack::capture);
-    let record = Record::new(base, size, origin, place, at);
-    state::with(|state| state.ledger.insert(record));
+    let at = (origin != Origin::Global).then(stack_if_checking).flatten();
+    LedgerEntry {
+        runtime: Some(block.runtime),
+        ..LedgerEntry::new(block.base, size, origin, block.place, at)
+    }
+}
+
+fn note(record: LedgerEntry) {
+    state::with(|state| {
+        state.forget_uses(record.base);
+        state.ledger.insert(record);
+    });
 }
 
 fn note_return(base: Address) {
-    let is_unseen_free = state::with(|state| state.ledger.note_return(base));
-    if is_unseen_free {
-        let at = stack::capture();
-        state::with(|state| state.ledger.free(base, at, ledger::Fate::Returned));
+    if state::with(|state| state.ledger.note_return(base)) {
+        note_free(base, Fate::Returned);
+    }
+    state::with(|state| state.forget_uses(base));
+}
+
+/// A block is being freed in a way that no wrapper has checked, unless it has been freed already.
+fn note_free(base: Address, fate: Fate) {
+    let record = state::with(|state| state.ledger.find(base).cloned());
+    if let Some(record) = record.filter(|record| record.freed.is_none()) {
+        // At exit the runtimes take back what the program has left mapped.
+        if record.origin == Origin::Runtime && !process::is_exiting() {
+            races::openmp_free(&record);
+        }
+        let at = stack_if_checking().unwrap_or_default();
+        state::with(|state| state.ledger.free(base, at, fate));
     }
 }
 

@@ -1,58 +1,28 @@
-//! Questions for the runtimes and the kernel, asked only about a pointer that is suspect already.
+//! Questions for the runtimes and the kernel, asked only about a pointer that is in no live block.
 //! None goes to HIP, whose last error and arena would show it.
 
-use super::ledger::{Fate, Origin, Record};
-use crate::base::ids::{Address, OmpDevice, Place, Runtime};
+use super::ledger::{Fate, LedgerEntry};
+use crate::base::ids::{Address, Gpu, OmpDevice, Runtime};
+use crate::base::system;
 use crate::blocks::REGISTRY;
-use crate::openmp::ffi::{self, Allocation};
+use crate::openmp::{ffi, numbers, ompt};
 use crate::{report, rocr};
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-thread_local! {
-    /// Whether a runtime has taken a block from outside its cache, on this thread.
-    static TOOK_FRESH_BLOCK: Cell<bool> = const { Cell::new(false) };
-}
-
-pub fn note_fresh_block() {
-    TOOK_FRESH_BLOCK.set(true);
-}
-
 /// Whether a freed block's memory has gone to nobody since. Allocations from ROCr's pools replace
 /// the record, so only the other ways to get the address again are left to rule out.
-pub fn is_still_free(record: &Record, address: Address, must_be_device: bool) -> bool {
+pub fn is_still_free(record: &LedgerEntry, address: Address, must_be_device: bool) -> bool {
     match record.freed.as_ref().map(|freed| freed.fate) {
         None => false,
         Some(Fate::Withheld) => true,
-        Some(Fate::Cached) => is_in_llvms_cache(record),
+        // Without OMPT, LLVM may have handed the block to a map unseen.
+        Some(Fate::Cached) => ompt::reports_blocks(),
         Some(Fate::Returned) => match REGISTRY.find(address) {
             Some(block) => !block.life.is_live(),
             None => !is_in_use_by_rocr(address) && !is_host_memory(address, must_be_device),
         },
     }
-}
-
-/// LLVM hands cached blocks to maps with no call that the shim sees. So this takes blocks of that
-/// size out of the cache, until the block turns up or the cache is empty, and puts them all back.
-fn is_in_llvms_cache(record: &Record) -> bool {
-    let runtime = REGISTRY.find(record.base).map(|block| block.runtime);
-    let (Origin::Routine(_, Some(device)), Place::Gpu(_), Some(Runtime::LLVM)) =
-        (&record.origin, record.place, runtime)
-    else {
-        return false;
-    };
-    TOOK_FRESH_BLOCK.set(false);
-    let mut taken = Vec::new();
-    while !TOOK_FRESH_BLOCK.get()
-        && let Some(block) = Allocation::new(Runtime::LLVM, record.size, *device)
-    {
-        if block.base() == record.base {
-            return true;
-        }
-        taken.push(block);
-    }
-    false
 }
 
 /// Whether ROCr has allocated, imported or pinned this address.
@@ -69,7 +39,7 @@ fn is_in_use_by_rocr(address: Address) -> bool {
 }
 
 /// Whether the address is now ordinary memory of the process. In doubt it is.
-fn is_host_memory(address: Address, must_be_device: bool) -> bool {
+pub fn is_host_memory(address: Address, must_be_device: bool) -> bool {
     let Ok(maps) = File::open("/proc/self/maps") else {
         return true;
     };
@@ -88,6 +58,28 @@ fn is_host_memory(address: Address, must_be_device: bool) -> bool {
     lines.map_while(Result::ok).find_map(judge).unwrap_or(false)
 }
 
+/// Whether the address is in host memory that nobody has pinned.
+pub fn is_pageable(address: Address) -> bool {
+    !system::read_memory(address, 1).is_empty() && !is_known_to_rocr(address)
+}
+
+/// Whether a kernel on this GPU would fault on the address because it is pageable host memory.
+pub fn is_unreachable_host_memory(address: Address, gpu: Gpu) -> bool {
+    is_pageable(address)
+        && agent_of(gpu).is_some_and(|agent| !rocr::svm::reaches(agent, address))
+        && is_host_memory(address, false)
+}
+
+/// Whether ROCr has opened the allocation at this address to the GPU. In doubt it has.
+pub fn is_open_to(address: Address, gpu: Gpu) -> bool {
+    let granted = rocr::ffi::pointer_info(address).zip(agent_of(gpu));
+    granted.is_none_or(|((_, agents), agent)| agents.contains(&agent))
+}
+
+fn agent_of(gpu: Gpu) -> Option<rocr::ffi::Handle> {
+    Some(rocr::running()?.topology.gpu(gpu)?.agent)
+}
+
 /// The device copy of a mapped host address. With unified memory there is none.
 pub fn device_copy_of(address: Address) -> Option<Address> {
     let devices = devices_in_use().into_iter();
@@ -96,10 +88,11 @@ pub fn device_copy_of(address: Address) -> Option<Address> {
 }
 
 /// The devices that hold blocks. A question about another would start it, or meet a runtime that
-/// has ended. Runtimes number GPUs in ROCr's order; the number after the last is the host's.
+/// has ended.
 pub fn devices_in_use() -> Vec<(Runtime, OmpDevice)> {
-    let gpus = report::gpus_in_use().into_iter();
-    gpus.map(|(runtime, gpu)| (runtime, OmpDevice(gpu.0.into())))
-        .filter(|&(runtime, device)| device.0 < ffi::device_count(runtime))
+    let numbered = |(runtime, gpu)| Some((runtime, numbers::known_number(runtime, gpu)?));
+    report::gpus_in_use()
+        .into_iter()
+        .filter_map(numbered)
         .collect()
 }

@@ -10,6 +10,7 @@ pub mod events;
 pub mod graphs;
 pub mod idle;
 mod limits;
+pub mod ordered;
 pub mod park;
 pub mod peers;
 mod release;

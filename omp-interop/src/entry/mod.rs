@@ -12,4 +12,5 @@ mod rocr_hooks;
 pub mod rocr_tool;
 pub mod routines;
 mod start;
+pub mod watched;
 pub mod wrapper;

@@ -1,6 +1,6 @@
 //! ROCr's start and shut-down, as its tools see them.
 
-use super::{guard, rocr_hooks};
+use super::{guard, rocr_hooks, watched};
 use crate::base::ids::Runtime;
 use crate::base::settings::{self, Adopt};
 use crate::blocks::{self, REGISTRY};
@@ -35,7 +35,10 @@ pub unsafe fn on_load(table: *mut c_void) -> bool {
         // SAFETY: the caller vouches for the table, and each hook stands in for its function.
         let is_hooked = unsafe { rocr::hook(table, &rocr_hooks::HOOKS) }.is_some();
         log::debug!("ROCr's tool table is hooked: {is_hooked}");
-        if !is_hooked {
+        if is_hooked {
+            // SAFETY: ROCr is starting, and its table has just been hooked.
+            unsafe { watched::hook_rocr(table) };
+        } else {
             status::note(Obstacle::UnknownToolTable);
         }
         is_hooked

@@ -2,6 +2,7 @@
 
 use super::detours::Forward;
 use super::guard;
+use super::watched::hip_calls::{self, Effect};
 use crate::base::ids::Address;
 use crate::base::settings::{self, Adopt, Async};
 use crate::base::system::KeepErrno;
@@ -71,6 +72,7 @@ impl Wrapper {
     pub fn call(
         &self,
         timing: Timing,
+        effect: Option<Effect>,
         operands: Operands<'_>,
         real_call: RealCall<'_>,
         needs_detour: fn() -> bool,
@@ -88,10 +90,13 @@ impl Wrapper {
         };
         // A plain call is made outside any guard, so that a C++ exception can pass.
         let forward = || real_call(real, prepared.freed);
-        let status = if needs_detour {
-            guard::instead_of(forward, detour)
-        } else {
-            forward()
+        let make_call = || match needs_detour {
+            true => guard::instead_of(forward, detour),
+            false => forward(),
+        };
+        let status = match checker::tracks() {
+            true => hip_calls::watch(self.next.name(), timing, effect, operands, &make_call),
+            false => make_call(),
         };
         drop(prepared.submission);
         match status {

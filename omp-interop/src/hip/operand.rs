@@ -1,6 +1,7 @@
 //! What a HIP call does with each of its pointers, and when.
 
 use super::{CopyKind, Stream};
+use crate::base::footprint::Footprint;
 use crate::base::ids::Address;
 
 /// What the call needs of an operand's memory.
@@ -18,31 +19,47 @@ pub enum Role {
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
     pub address: Address,
-    /// Bytes from `address` to the end of what is touched; 1 where that is not known.
-    pub extent: usize,
+    /// What is touched, counted from `address`; one byte where that is not known.
+    pub bytes: Footprint,
     pub role: Role,
+    pub is_written: bool,
 }
 
 impl Operand {
     /// Stands for an array, or for a structure that is not there.
     pub const NONE: Self = query(Address::NULL);
-}
 
-#[inline]
-pub const fn device(address: Address, extent: usize) -> Operand {
-    Operand {
-        address,
-        extent,
-        role: Role::Device,
+    /// Bytes from `address` to the end of what is touched.
+    #[inline]
+    pub fn extent(&self) -> usize {
+        self.bytes.end()
+    }
+
+    /// The same as the source of a copy.
+    #[inline]
+    pub fn read(self) -> Self {
+        Self {
+            is_written: false,
+            ..self
+        }
     }
 }
 
 #[inline]
-pub const fn any(address: Address, extent: usize) -> Operand {
+pub fn device(address: Address, bytes: impl Into<Footprint>) -> Operand {
+    Operand {
+        role: Role::Device,
+        ..any(address, bytes)
+    }
+}
+
+#[inline]
+pub fn any(address: Address, bytes: impl Into<Footprint>) -> Operand {
     Operand {
         address,
-        extent,
+        bytes: bytes.into(),
         role: Role::Any,
+        is_written: true,
     }
 }
 
@@ -50,36 +67,40 @@ pub const fn any(address: Address, extent: usize) -> Operand {
 pub const fn query(address: Address) -> Operand {
     Operand {
         address,
-        extent: 0,
+        bytes: rows(0, 0, 0),
         role: Role::Query,
+        is_written: false,
     }
 }
 
 /// The destination of a copy of this kind.
 #[inline]
-pub fn to(address: Address, extent: usize, kind: CopyKind) -> Operand {
+pub fn to(address: Address, bytes: impl Into<Footprint>, kind: CopyKind) -> Operand {
     match kind {
-        CopyKind::HOST_TO_DEVICE | CopyKind::DEVICE_TO_DEVICE => device(address, extent),
-        _ => any(address, extent),
+        CopyKind::HOST_TO_DEVICE | CopyKind::DEVICE_TO_DEVICE => device(address, bytes),
+        _ => any(address, bytes),
     }
 }
 
 /// The source of a copy of this kind.
 #[inline]
-pub fn from(address: Address, extent: usize, kind: CopyKind) -> Operand {
+pub fn from(address: Address, bytes: impl Into<Footprint>, kind: CopyKind) -> Operand {
     match kind {
-        CopyKind::DEVICE_TO_HOST | CopyKind::DEVICE_TO_DEVICE => device(address, extent),
-        _ => any(address, extent),
+        CopyKind::DEVICE_TO_HOST | CopyKind::DEVICE_TO_DEVICE => device(address, bytes).read(),
+        _ => any(address, bytes).read(),
     }
 }
 
-/// The extent of `height` rows of `width` bytes.
+/// The two ends of a copy, of which the target comes first.
 #[inline]
-pub fn rows(pitch: usize, width: usize, height: usize) -> usize {
-    if width == 0 || height == 0 {
-        return 0;
-    }
-    pitch.saturating_mul(height - 1).saturating_add(width)
+pub fn target_and_source([target, source]: [Operand; 2]) -> [Operand; 2] {
+    [target, source.read()]
+}
+
+/// `height` rows of `width` bytes.
+#[inline]
+pub const fn rows(pitch: usize, width: usize, height: usize) -> Footprint {
+    Footprint::rows(pitch, width, height)
 }
 
 /// When a call's work is done.

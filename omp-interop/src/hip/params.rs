@@ -1,7 +1,8 @@
 //! HIP's parameter structures, and the pointers inside them.
 
-use super::operand::{Operand, any, device, from, rows, to};
+use super::operand::{Operand, any, device, from, rows, target_and_source, to};
 use super::{CopyKind, MemoryType, Version};
+use crate::base::footprint::{Footprint, Repeat};
 use crate::base::ids::{Address, HipDevice};
 use std::ffi::{c_int, c_uint};
 
@@ -48,7 +49,9 @@ pub unsafe fn batch(
     let is_whole = !targets.is_null() && !sources.is_null() && !sizes.is_null();
     (0..if is_whole { count } else { 0 }).flat_map(move |index| {
         // SAFETY: the caller vouches for the arrays.
-        [targets, sources].map(|list| unsafe { any(*list.add(index), *sizes.add(index)) })
+        target_and_source(
+            [targets, sources].map(|list| unsafe { any(*list.add(index), *sizes.add(index)) }),
+        )
     })
 }
 
@@ -101,17 +104,14 @@ impl Pitched {
         row.saturating_mul(self.pitch).saturating_add(at.x)
     }
 
-    /// Bytes from `address` to the end of a box of `size` whose corner is `at`.
-    pub fn extent(&self, at: Triple, size: Triple) -> usize {
-        if size.x == 0 || size.y == 0 || size.z == 0 {
-            return 0;
-        }
-        let last_row = Triple {
-            x: size.x,
-            y: size.y - 1,
-            z: size.z - 1,
+    /// The bytes of a box of `size` whose corner is `at`.
+    pub fn footprint(&self, at: Triple, size: Triple) -> Footprint {
+        let mut bytes = rows(self.pitch, size.x, size.y).moved_by(self.offset_of(at));
+        bytes.slices = Repeat {
+            count: size.z,
+            pitch: self.pitch.saturating_mul(self.height),
         };
-        self.offset_of(at).saturating_add(self.offset_of(last_row))
+        bytes
     }
 }
 
@@ -124,11 +124,11 @@ pub struct End3D {
 }
 
 impl End3D {
-    fn operand(&self, size: Triple, role: impl Fn(Address, usize) -> Operand) -> Operand {
+    fn operand(&self, size: Triple, role: impl Fn(Address, Footprint) -> Operand) -> Operand {
         if !self.array.is_null() {
             return Operand::NONE;
         }
-        role(self.memory.address, self.memory.extent(self.at, size))
+        role(self.memory.address, self.memory.footprint(self.at, size))
     }
 }
 
@@ -145,10 +145,10 @@ impl Params for Copy3D {
     fn operands(&self) -> impl Iterator<Item = Operand> {
         let target = self
             .target
-            .operand(self.size, |address, extent| to(address, extent, self.kind));
-        let source = self.source.operand(self.size, |address, extent| {
-            from(address, extent, self.kind)
-        });
+            .operand(self.size, |address, bytes| to(address, bytes, self.kind));
+        let source = self
+            .source
+            .operand(self.size, |address, bytes| from(address, bytes, self.kind));
         [target, source].into_iter()
     }
 }
@@ -165,8 +165,7 @@ pub struct PeerCopy3D {
 
 impl Params for PeerCopy3D {
     fn operands(&self) -> impl Iterator<Item = Operand> {
-        [&self.target, &self.source]
-            .map(|end| end.operand(self.size, device))
+        target_and_source([&self.target, &self.source].map(|end| end.operand(self.size, device)))
             .into_iter()
     }
 }
@@ -181,11 +180,11 @@ struct DriverMemory {
 
 impl DriverMemory {
     fn operand(&self, memory_type: c_int, layout: Pitched, at: Triple, size: Triple) -> Operand {
-        let extent = layout.extent(at, size);
+        let bytes = layout.footprint(at, size);
         match super::version().map(|version| version.memory_type(memory_type)) {
-            Some(MemoryType::Host) => any(self.host, extent),
-            Some(MemoryType::Device) => device(self.device, extent),
-            Some(MemoryType::Unified | MemoryType::Managed) => any(self.device, extent),
+            Some(MemoryType::Host) => any(self.host, bytes),
+            Some(MemoryType::Device) => device(self.device, bytes),
+            Some(MemoryType::Unified | MemoryType::Managed) => any(self.device, bytes),
             _ => Operand::NONE,
         }
     }
@@ -224,7 +223,7 @@ impl Params for DriverCopy2D {
             y: self.height,
             z: 1,
         };
-        self.ends.iter().rev().map(move |end| {
+        let ends = [&self.ends[1], &self.ends[0]].map(|end| {
             let at = Triple {
                 x: end.x,
                 y: end.y,
@@ -232,7 +231,8 @@ impl Params for DriverCopy2D {
             };
             end.memory
                 .operand(end.memory_type, layout(end.pitch, 0), at, size)
-        })
+        });
+        target_and_source(ends).into_iter()
     }
 }
 
@@ -260,11 +260,11 @@ impl<N: Copy + Into<u64>> DriverCopy3DOf<N> {
             y: wide(y),
             z: wide(z),
         };
-        [&self.ends[1], &self.ends[0]].map(|end| {
+        target_and_source([&self.ends[1], &self.ends[0]].map(|end| {
             let layout = layout(wide(end.pitch), wide(end.height));
             end.memory
                 .operand(end.memory_type, layout, triple(end.at), triple(self.size))
-        })
+        }))
     }
 }
 
@@ -312,8 +312,11 @@ pub struct BatchCopy3D {
 
 impl Params for BatchCopy3D {
     fn operands(&self) -> impl Iterator<Item = Operand> {
-        let pointers = self.ends.iter().filter(|end| end.is_pointer_if_1 == 1);
-        pointers.map(|end| any(end.address, self.size.x.min(1)))
+        let ends = [&self.ends[1], &self.ends[0]].map(|end| match end.is_pointer_if_1 {
+            1 => any(end.address, self.size.x.min(1)),
+            _ => Operand::NONE,
+        });
+        target_and_source(ends).into_iter()
     }
 }
 
@@ -425,6 +428,21 @@ impl Params for Node {
                 .chain(inside(at(FREE, 0).cast::<DriverFill>()))
         }
     }
+}
+
+/// The start of `hipLaunchConfig_t` and of `HIP_LAUNCH_CONFIG`.
+#[repr(C)]
+pub struct LaunchConfig {
+    geometry: [u64; 4],
+    stream: super::Stream,
+}
+
+/// # Safety
+/// `config` is null, which is left for HIP to refuse, or points at a launch's configuration.
+#[inline]
+pub unsafe fn stream_of(config: *const LaunchConfig) -> super::Stream {
+    // SAFETY: the caller vouches for it.
+    unsafe { config.as_ref() }.map_or(super::Stream::NULL, |config| config.stream)
 }
 
 const _: () = {

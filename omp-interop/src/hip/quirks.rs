@@ -1,6 +1,6 @@
 //! What differs between HIP's versions.
 
-use crate::loader::{self, Cached, HIP, Module};
+use crate::loader::{self, Cached, HIP, LazySymbol, Module, Search};
 use std::ffi::c_int;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +40,17 @@ impl Version {
     /// `exit`, if that thread has ever called HIP.
     pub fn exit_crashes_on_threads_that_called_it(self) -> bool {
         self.major == 6
+    }
+
+    /// From 6.4 these return before their work has ended: an `Async` copy from pageable memory, and
+    /// a fill or copy without `Async` inside one GPU's memory. Earlier releases wait in some cases.
+    pub fn returns_early_where_it_can(self) -> bool {
+        is_from_6_4()
+    }
+
+    /// HIP's kernels for plain fills and copies once took a block's base and an offset.
+    pub fn blits_take_exact_addresses(self) -> bool {
+        is_from_6_4()
     }
 
     /// HIP 5.7's `hipStreamSynchronize` can return early while other threads use the stream.
@@ -95,6 +106,11 @@ impl Version {
         let before_5_5 = major == 5 && !has(c"hipModuleLaunchCooperativeKernel");
         Self { major, before_5_5 }
     }
+}
+
+fn is_from_6_4() -> bool {
+    static NEW_IN_6_4: LazySymbol = LazySymbol::new(c"hipEventRecordWithFlags", Search::In(HIP));
+    NEW_IN_6_4.address().is_some()
 }
 
 const BEFORE_5_5: usize = 1;

@@ -5,11 +5,13 @@ use crate::base::ids::{Address, HipDevice};
 use std::ffi::{c_int, c_uint};
 
 crate::hip_functions! {
-    fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
+    pub(super) fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
     fn hipEventDestroy(event: Address);
     fn hipEventQuery(event: Address);
-    fn hipEventRecord(event: Address, stream: Stream);
+    pub(super) fn hipEventRecord(event: Address, stream: Stream);
     fn hipEventSynchronize(event: Address);
+    fn hipGetStreamDeviceId(stream: Stream);
+    fn hipStreamGetFlags(stream: Stream, out: *mut c_uint);
     fn hipStreamCreate(out: *mut Stream);
     fn hipStreamDestroy(stream: Stream);
     fn hipStreamGetDevice(stream: Stream, out: *mut HipDevice);
@@ -88,6 +90,16 @@ impl Stream {
         }
     }
 
+    /// The device of a created stream, and whether the stream is non-blocking.
+    pub fn device_and_is_non_blocking(self) -> Option<(HipDevice, bool)> {
+        let mut flags = 0;
+        // SAFETY: HIP checks the handle, and `flags` is a live local.
+        unsafe {
+            hipStreamGetFlags(self, &raw mut flags).ok().ok()?;
+            Some((HipDevice(hipGetStreamDeviceId(self).0), flags & 1 != 0))
+        }
+    }
+
     pub fn is_capturing(self) -> bool {
         // Asking about the null stream fails while another stream is capturing.
         self != Self::NULL && self != Self::LEGACY && self.capture_state() == Ok(true)
@@ -123,7 +135,7 @@ impl Stream {
 
 /// # Safety
 /// The event exists.
-unsafe fn wait_for_event(event: Address) -> Status {
+pub(super) unsafe fn wait_for_event(event: Address) -> Status {
     // SAFETY: the caller vouches for the event.
     unsafe {
         let mut status = hipEventSynchronize(event);

@@ -37,6 +37,17 @@ pub fn device_count(runtime: Runtime) -> c_int {
     unsafe { COUNT.get::<extern "C" fn() -> c_int>(runtime) }.map_or(0, |count| count())
 }
 
+/// clang passes -1 to LLVM when a construct has no `device` clause.
+pub fn or_default_device(device: OmpDevice) -> OmpDevice {
+    const LIBOMP: &str = Runtime::LLVM.description().host_library;
+    static DEFAULT: LazySymbol = LazySymbol::new(c"omp_get_default_device", Search::In(LIBOMP));
+    // SAFETY: this is the routine's type.
+    let default = unsafe { DEFAULT.get::<extern "C" fn() -> OmpDevice>() };
+    default
+        .filter(|_| device.0 == -1)
+        .map_or(device, |default| default())
+}
+
 /// Memory from `omp_target_alloc` that only the shim knows of. Dropping this frees it.
 pub struct Allocation {
     runtime: Runtime,

@@ -2,6 +2,7 @@
 
 pub mod ffi;
 pub mod numbers;
+pub mod ompt;
 
 use crate::base::ids::Runtime;
 use crate::blocks::{Block, REGISTRY};

@@ -61,6 +61,14 @@ pub fn gpu_of(runtime: Runtime, device: OmpDevice) -> Option<Gpu> {
     (number > 0).then(|| Gpu((number - 1) as u16))
 }
 
+/// The runtime's number for a GPU, if that is known without starting a device.
+pub fn known_number(runtime: Runtime, gpu: Gpu) -> Option<OmpDevice> {
+    let is_it = |slot: &AtomicI32| slot.load(Relaxed) == i32::from(gpu.0) + 1;
+    let learnt = GPUS[runtime.index()].iter().position(is_it);
+    let number = learnt.or_else(|| numbers_as_rocr(runtime).then_some(gpu.0.into()))?;
+    Some(OmpDevice(number as i32))
+}
+
 /// The device number that goes with memory in `place`; for the host, any that has started.
 pub fn number_of(runtime: Runtime, place: Place) -> Option<OmpDevice> {
     let Place::Gpu(gpu) = place else {

@@ -56,7 +56,7 @@ impl Call {
             .map(|operand| memory_at(operand.address, gpu));
         let bytes_of_pair = |pair: &[Operand]| {
             let extents = pair.iter().filter(|operand| !operand.address.is_null());
-            extents.map(|operand| operand.extent as u64).min()
+            extents.map(|operand| operand.extent() as u64).min()
         };
         let called_at = innermost_frame();
         let symbol_call = called_at

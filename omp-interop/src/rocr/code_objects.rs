@@ -29,6 +29,26 @@ struct Loader {
 /// # Safety
 /// The executable has just been frozen, so that its code objects are still in memory.
 pub unsafe fn variables(executable: Handle) -> Option<Vec<Variable>> {
+    let mut all = Vec::new();
+    let add_those_of = |image: &[u8], delta, agent| {
+        for bytes in objects_in(image) {
+            let (base, size) = (Address(bytes.start).plus(delta), bytes.len());
+            all.push(Variable { base, size, agent });
+        }
+    };
+    // SAFETY: the caller's promise.
+    unsafe { for_each(executable, add_those_of) }.map(|()| all)
+}
+
+/// Shows each code object of an executable: its file's bytes, how far it has been moved from the
+/// addresses in them, and its agent.
+///
+/// # Safety
+/// As for [`variables`].
+pub unsafe fn for_each(
+    executable: Handle,
+    mut show: impl FnMut(&[u8], usize, Handle),
+) -> Option<()> {
     const LOADER_EXTENSION: u16 = 0x201;
     const AGENT: u32 = 3;
     const IMAGE: u32 = 5;
@@ -48,7 +68,6 @@ pub unsafe fn variables(executable: Handle) -> Option<Vec<Variable>> {
         get(LOADER_EXTENSION, 1, size_of::<Loader>(), &raw mut loader);
         loader.iterate?(executable, visit, &raw mut objects);
     }
-    let mut all = Vec::new();
     for object in objects {
         let info = |attribute| {
             let mut value = 0;
@@ -60,12 +79,9 @@ pub unsafe fn variables(executable: Handle) -> Option<Vec<Variable>> {
         let (image, size) = (info(IMAGE).filter(|&image| image != 0)?, info(IMAGE_SIZE)?);
         // SAFETY: a code object must outlive the freezing of its executable.
         let image = unsafe { std::slice::from_raw_parts(image as *const u8, size as usize) };
-        for bytes in objects_in(image) {
-            let (base, size) = (Address(bytes.start).plus(delta), bytes.len());
-            all.push(Variable { base, size, agent });
-        }
+        show(image, delta, agent);
     }
-    Some(all)
+    Some(())
 }
 
 /// The addresses of each data object that an ELF image loads. One that is in both symbol tables

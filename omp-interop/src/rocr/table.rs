@@ -9,6 +9,8 @@ use crate::base::ids::Address;
 use crate::loader::{self, ROCR};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The start of each table. Its slots follow.
 #[repr(C)]
@@ -123,4 +125,54 @@ unsafe fn find(table: *mut Header, numbers: &[usize], function: &CStr) -> Option
         slot.write(earlier);
         WAS_PROBED.get()
     })
+}
+
+/// Which of ROCr's tables a slot is in, with the numbers that the slot has had.
+pub enum Position {
+    Core(usize),
+    Extension(&'static [usize]),
+}
+
+/// What was in a slot that the shim takes only for the checker, and can do without.
+pub struct NextHook<F>(AtomicUsize, PhantomData<F>);
+
+impl<F: Copy> NextHook<F> {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        Self(AtomicUsize::new(0), PhantomData)
+    }
+
+    /// Puts `hook` into the slot of `function`, if that is where `position` says.
+    ///
+    /// # Safety
+    /// `tables` is an `HsaApiTable` in which [`super::hook`] has succeeded, ROCr is still starting,
+    /// `F` is the function's pointer type, and `hook` behaves as the function does.
+    pub unsafe fn replace(
+        &self,
+        tables: *mut c_void,
+        position: Position,
+        function: &CStr,
+        hook: F,
+    ) {
+        // SAFETY: the caller vouches for the tables, and `find` has tested the slot.
+        unsafe {
+            let tables = &*tables.cast::<Tables>();
+            let slot = match position {
+                Position::Core(number) => find(tables.core, &[number], function),
+                Position::Extension(numbers) => find(tables.extension, numbers, function),
+            };
+            if let Some(slot) = slot {
+                self.0.store(*slot, Relaxed);
+                slot.cast::<F>().write(hook);
+            }
+        }
+    }
+
+    /// # Safety
+    /// Only the hook that was given to [`Self::replace`] calls this.
+    #[inline]
+    pub unsafe fn get(&self) -> F {
+        // SAFETY: `replace` stored a function of this type before the hook could be called.
+        unsafe { std::mem::transmute_copy(&self.0.load(Relaxed)) }
+    }
 }

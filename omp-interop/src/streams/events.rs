@@ -4,8 +4,10 @@ use super::{Refusal, scope};
 use crate::base::ids::{Address, Runtime};
 use crate::base::messages::say_once;
 use crate::base::process::{self, ExitStep};
+use crate::checker::order::Clock;
 use crate::engine::idle;
 use crate::entry::guard;
+use crate::entry::watched::{hip_calls, tool};
 use crate::hip::{Status, Stream};
 use crate::loader::{LazySymbol, Search, caller};
 use std::ffi::c_uint;
@@ -29,6 +31,7 @@ crate::hip_functions! {
 pub struct Event {
     handle: Address,
     fulfil: Fulfil,
+    is_llvms: bool,
 }
 
 impl Event {
@@ -51,7 +54,12 @@ impl Event {
         };
         // SAFETY: this is the routine's type.
         let fulfil = unsafe { routine.get::<Fulfil>() }?;
-        Some(Self { handle, fulfil })
+        let is_llvms = GCC.address().is_none() || std::ptr::eq(routine, &LLVM);
+        Some(Self {
+            handle,
+            fulfil,
+            is_llvms,
+        })
     }
 
     /// # Safety
@@ -68,7 +76,7 @@ impl Event {
     pub unsafe fn fulfil_after(self, stream: Stream) -> Result<(), Refusal> {
         let _scope = scope()?;
         let _submission = idle::begin_host_submission(stream);
-        let awaited = Box::into_raw(Box::new(Awaited::new(self)));
+        let awaited = Box::into_raw(Box::new(Awaited::new(self, stream)));
         // SAFETY: the caller's promise; the box goes to the callback, unless HIP refuses it.
         unsafe {
             let status = hipStreamAddCallback(stream, on_reached, awaited, 0);
@@ -78,16 +86,16 @@ impl Event {
     }
 }
 
-/// An event for which HIP has yet to call back.
-struct Awaited(Event);
+/// An event for which HIP has yet to call back, and the checker's view of the work before it.
+struct Awaited(Event, Clock);
 
 static AWAITED: AtomicUsize = AtomicUsize::new(0);
 
 impl Awaited {
-    fn new(event: Event) -> Self {
+    fn new(event: Event, stream: Stream) -> Self {
         process::at_exit(ExitStep::AwaitStreamCallbacks, wait_for_callbacks);
         AWAITED.fetch_add(1, Ordering::Relaxed);
-        Self(event)
+        Self(event, hip_calls::work_on(stream))
     }
 }
 
@@ -120,6 +128,8 @@ unsafe extern "C" fn on_reached(_: Stream, status: Status, awaited: *mut Awaited
             );
         }
         // SAFETY: this is the box from `fulfil_after`, and HIP calls back once.
-        unsafe { Box::from_raw(awaited).0.fulfil() };
+        let Awaited(event, work) = &*unsafe { Box::from_raw(awaited) };
+        // SAFETY: nothing else fulfils the event.
+        tool::fulfil_after(work.clone(), event.is_llvms, || unsafe { event.fulfil() });
     });
 }

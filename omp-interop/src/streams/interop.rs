@@ -12,7 +12,7 @@ use crate::base::process;
 use crate::engine::devices;
 use crate::engine::status::{self, Activity};
 use crate::hip::{self, Stream};
-use crate::loader::{self, LazySymbol, Search};
+use crate::loader;
 use crate::openmp;
 use std::cell::Cell;
 
@@ -51,7 +51,10 @@ pub struct Construct<'a> {
 /// every object needs a stream.
 pub fn init(construct: Construct<'_>, device: OmpDevice) -> bool {
     let is_possible = is_served() && getters_reach_the_shim();
-    let Some(object) = is_possible.then(|| make(or_default(device))).flatten() else {
+    let Some(object) = is_possible
+        .then(|| make(openmp::ffi::or_default_device(device)))
+        .flatten()
+    else {
         return false;
     };
     OBJECTS.insert(object.stream.0, object);
@@ -163,16 +166,6 @@ fn getters_reach_the_shim() -> bool {
         );
     }
     is_first == Some(true)
-}
-
-/// clang passes -1 when there is no `device` clause.
-fn or_default(device: OmpDevice) -> OmpDevice {
-    static DEFAULT: LazySymbol = LazySymbol::new(c"omp_get_default_device", Search::In(LIBOMP));
-    // SAFETY: this is the routine's type.
-    let default = unsafe { DEFAULT.get::<extern "C" fn() -> OmpDevice>() };
-    default
-        .filter(|_| device.0 == -1)
-        .map_or(device, |default| default())
 }
 
 fn make(openmp_device: OmpDevice) -> Option<Object> {

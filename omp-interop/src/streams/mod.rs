@@ -9,7 +9,8 @@ pub mod properties;
 pub mod tasks;
 
 use crate::base::ids::HipDevice;
-use crate::engine::idle;
+use crate::engine::{idle, ordered};
+use crate::entry::watched::hip_calls;
 use crate::hip::{HipScope, Status, Stream, ffi};
 use std::fmt;
 
@@ -48,7 +49,10 @@ pub fn create(scope: &HipScope, device: HipDevice) -> Result<Stream, Refusal> {
 }
 
 fn synchronize(stream: Stream) -> Result<(), Refusal> {
-    Refusal::check("hipStreamSynchronize", stream.wait(&scope()?).into())
+    let scope = scope()?;
+    Refusal::check("hipStreamSynchronize", stream.wait(&scope).into())?;
+    hip_calls::waited_for(stream);
+    Ok(())
 }
 
 /// Waits for the stream's work, and destroys it even if that work failed.
@@ -59,6 +63,7 @@ pub unsafe fn destroy(stream: Stream) -> Result<(), Refusal> {
     let (waited, _scope) = (synchronize(stream), scope()?);
     let _submission = idle::begin_submission(stream);
     idle::forget_stream(stream);
+    ordered::forget_stream(stream);
     // SAFETY: the caller's promise.
     waited.and(Refusal::check("hipStreamDestroy", unsafe {
         stream.destroy()

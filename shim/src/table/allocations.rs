@@ -4,12 +4,12 @@ use super::*;
 
 hip_wrappers! {
     // Frees, which leave OpenMP's memory alone, and pinning.
-    "hip_4.2" hipFree(p: Address) Immediate, NONE, true => |f| memory::free("hipFree", p, f);
-    "hip_4.2" hipHostFree(p: Address) Immediate, NONE, true => |f| memory::free("hipHostFree", p, f);
-    "hip_4.2" hipFreeHost(p: Address) Immediate, NONE, true => |f| memory::free("hipFreeHost", p, f);
+    "hip_4.2" hipFree(p: Address) Immediate => Frees(p), NONE, true => |f| memory::free("hipFree", p, f);
+    "hip_4.2" hipHostFree(p: Address) Immediate => Frees(p), NONE, true => |f| memory::free("hipHostFree", p, f);
+    "hip_4.2" hipFreeHost(p: Address) Immediate => Frees(p), NONE, true => |f| memory::free("hipFreeHost", p, f);
     "hip_5.1" hipFreeAsync(p: Address, s: Stream) Immediate, NONE, true => |f| memory::free("hipFreeAsync", p, f);
     "hip_4.2" hipHostRegister(p: Address, n: usize, flags: c_uint) Immediate, [query(p)], true => |f| memory::register(p, f);
-    "hip_4.2" hipHostUnregister(p: Address) Immediate, NONE, true => |f| memory::register(p, f);
+    "hip_4.2" hipHostUnregister(p: Address) Immediate => Frees(p), NONE, true => |f| memory::register(p, f);
 
     // Allocations, which may need the memory that is parked.
     "hip_4.2" hipMalloc(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(f);
@@ -42,10 +42,10 @@ hip_wrappers! {
     "hip_4.2" hipMemGetInfo(free: *mut usize, total: Opaque) Immediate, NONE, true => |f| memory::get_info(free, f);
 
     // Devices.
-    "hip_4.2" hipDeviceSynchronize() Immediate, NONE, true => |f| devices::then(f, park::after_synchronize);
-    "hip_4.2" hipDeviceReset() Immediate, NONE, true => |f| devices::reset(f);
-    "hip_4.2" hipDeviceEnablePeerAccess(peer: HipDevice, flags: c_uint) Immediate, NONE,
+    "hip_4.2" hipDeviceSynchronize() Immediate => WaitsForDevice, NONE, true => |f| devices::then(f, park::after_synchronize);
+    "hip_4.2" hipDeviceReset() Immediate => ResetsDevice, NONE, true => |f| devices::reset(f);
+    "hip_4.2" hipDeviceEnablePeerAccess(peer: HipDevice, flags: c_uint) Immediate => EnablesPeerAccess, NONE,
         true => |f| devices::then(f, || peers::enable(peer));
-    "hip_4.2" hipCtxEnablePeerAccess(peer: Address, flags: c_uint) Immediate, NONE,
+    "hip_4.2" hipCtxEnablePeerAccess(peer: Address, flags: c_uint) Immediate => EnablesPeerAccess, NONE,
         true => |f| devices::then(f, || peers::enable_context(peer));
 }

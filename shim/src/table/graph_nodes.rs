@@ -46,13 +46,13 @@ hip_wrappers! {
     "hip_6.2" hipDrvGraphAddMemFreeNode(out: *mut Address, graph: Address, after: *const Address, count: usize, p: Address) Immediate, [query(p)];
 
     // Executable graphs.
-    "hip_4.3" hipGraphInstantiate(out: Opaque, graph: Opaque, bad_node: Opaque, log: Opaque, n: usize) Immediate, NONE,
+    "hip_4.3" hipGraphInstantiate(out: Opaque, graph: Address, bad_node: Opaque, log: Opaque, n: usize) Immediate => Instantiates(graph), NONE,
         true => |f| devices::then(f, graphs::note_graph);
-    "hip_4.5" hipGraphInstantiateWithFlags(out: Opaque, graph: Opaque, flags: u64) Immediate, NONE,
+    "hip_4.5" hipGraphInstantiateWithFlags(out: Opaque, graph: Address, flags: u64) Immediate => Instantiates(graph), NONE,
         true => |f| devices::then(f, graphs::note_graph);
-    "hip_6.1" hipGraphInstantiateWithParams(out: Opaque, graph: Opaque, params: Opaque) Immediate, NONE,
+    "hip_6.1" hipGraphInstantiateWithParams(out: Opaque, graph: Address, params: Opaque) Immediate => Instantiates(graph), NONE,
         true => |f| devices::then(f, graphs::note_graph);
-    "hip_4.3" hipGraphLaunch(exec: Address, s: Stream) SubmitsHostCode(s), NONE, true => |f| devices::launch_graph(f);
-    "hip_5.3" hipGraphLaunch_spt(exec: Address, s: Stream) SubmitsHostCode(s.or_per_thread()), NONE,
+    "hip_4.3" hipGraphLaunch(exec: Address, s: Stream) SubmitsHostCode(s) => LaunchesGraph(s), NONE, true => |f| devices::launch_graph(f);
+    "hip_5.3" hipGraphLaunch_spt(exec: Address, s: Stream) SubmitsHostCode(s.or_per_thread()) => LaunchesGraph(s.or_per_thread()), NONE,
         true => |f| devices::launch_graph(f);
 }

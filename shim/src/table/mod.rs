@@ -11,6 +11,7 @@ use omp_interop::engine::{graphs, park, peers};
 use omp_interop::entry::detours::host_copies::{self, HostCopy};
 use omp_interop::entry::detours::symbols::{self, Part};
 use omp_interop::entry::detours::{devices, memory};
+use omp_interop::entry::watched::hip_calls::Effect::*;
 use omp_interop::entry::wrapper::{Wrapper, without_freed};
 use omp_interop::hip::operand::Timing::{self, *};
 use omp_interop::hip::operand::{Operand, any, device, from, query, rows, to};
@@ -23,4 +24,5 @@ type Opaque = *mut c_void;
 
 const SYNC: Timing = Blocking(Stream::NULL);
 const SYNC_SPT: Timing = Blocking(Stream::PER_THREAD);
+const NO_EVENT: Address = Address::NULL;
 const NONE: [Operand; 0] = [];

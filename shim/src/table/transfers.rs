@@ -24,10 +24,10 @@ hip_wrappers! {
     "hip_7.1" hipMemsetD2D16Async(p: Address, pitch: usize, v: u16, w: usize, h: usize, s: Stream) Async(s), [device(p, rows(pitch, w, h))];
     "hip_7.1" hipMemsetD2D32(p: Address, pitch: usize, v: c_uint, w: usize, h: usize) SYNC, [device(p, rows(pitch, w, h))];
     "hip_7.1" hipMemsetD2D32Async(p: Address, pitch: usize, v: c_uint, w: usize, h: usize, s: Stream) Async(s), [device(p, rows(pitch, w, h))];
-    "hip_4.2" hipMemset3D(p: Pitched, v: c_int, size: Triple) SYNC, [device(p.address, p.extent(Triple::default(), size))];
-    "hip_5.2" hipMemset3D_spt(p: Pitched, v: c_int, size: Triple) SYNC_SPT, [device(p.address, p.extent(Triple::default(), size))];
-    "hip_4.2" hipMemset3DAsync(p: Pitched, v: c_int, size: Triple, s: Stream) Async(s), [device(p.address, p.extent(Triple::default(), size))];
-    "hip_5.3" hipMemset3DAsync_spt(p: Pitched, v: c_int, size: Triple, s: Stream) Async(s.or_per_thread()), [device(p.address, p.extent(Triple::default(), size))];
+    "hip_4.2" hipMemset3D(p: Pitched, v: c_int, size: Triple) SYNC, [device(p.address, p.footprint(Triple::default(), size))];
+    "hip_5.2" hipMemset3D_spt(p: Pitched, v: c_int, size: Triple) SYNC_SPT, [device(p.address, p.footprint(Triple::default(), size))];
+    "hip_4.2" hipMemset3DAsync(p: Pitched, v: c_int, size: Triple, s: Stream) Async(s), [device(p.address, p.footprint(Triple::default(), size))];
+    "hip_5.3" hipMemset3DAsync_spt(p: Pitched, v: c_int, size: Triple, s: Stream) Async(s.or_per_thread()), [device(p.address, p.footprint(Triple::default(), size))];
 
     // Linear copies.
     "hip_4.2" hipMemcpy(dst: Address, src: Address, n: usize, k: CopyKind) SYNC, [to(dst, n, k), from(src, n, k)];
@@ -38,14 +38,14 @@ hip_wrappers! {
         host_copies::are_needed() => |f| host_copies::capture(s, HostCopy::linear(dst, src, n), f);
     "hip_4.2" hipMemcpyWithStream(dst: Address, src: Address, n: usize, k: CopyKind, s: Stream) Blocking(s), [to(dst, n, k), from(src, n, k)],
         host_copies::are_needed() => |f| host_copies::capture(s, HostCopy::linear(dst, src, n), f);
-    "hip_4.2" hipMemcpyHtoD(dst: Address, src: Address, n: usize) SYNC, [device(dst, n), any(src, n)];
-    "hip_4.2" hipMemcpyHtoDAsync(dst: Address, src: Address, n: usize, s: Stream) Async(s), [device(dst, n), any(src, n)];
-    "hip_4.2" hipMemcpyDtoH(dst: Address, src: Address, n: usize) SYNC, [any(dst, n), device(src, n)];
-    "hip_4.2" hipMemcpyDtoHAsync(dst: Address, src: Address, n: usize, s: Stream) Async(s), [any(dst, n), device(src, n)];
-    "hip_4.2" hipMemcpyDtoD(dst: Address, src: Address, n: usize) SYNC, [device(dst, n), device(src, n)];
-    "hip_4.2" hipMemcpyDtoDAsync(dst: Address, src: Address, n: usize, s: Stream) Async(s), [device(dst, n), device(src, n)];
-    "hip_4.2" hipMemcpyPeer(dst: Address, dst_on: HipDevice, src: Address, src_on: HipDevice, n: usize) SYNC, [device(dst, n), device(src, n)];
-    "hip_4.2" hipMemcpyPeerAsync(dst: Address, dst_on: HipDevice, src: Address, src_on: HipDevice, n: usize, s: Stream) Async(s), [device(dst, n), device(src, n)];
+    "hip_4.2" hipMemcpyHtoD(dst: Address, src: Address, n: usize) SYNC, [device(dst, n), any(src, n).read()];
+    "hip_4.2" hipMemcpyHtoDAsync(dst: Address, src: Address, n: usize, s: Stream) Async(s), [device(dst, n), any(src, n).read()];
+    "hip_4.2" hipMemcpyDtoH(dst: Address, src: Address, n: usize) SYNC, [any(dst, n), device(src, n).read()];
+    "hip_4.2" hipMemcpyDtoHAsync(dst: Address, src: Address, n: usize, s: Stream) Async(s), [any(dst, n), device(src, n).read()];
+    "hip_4.2" hipMemcpyDtoD(dst: Address, src: Address, n: usize) SYNC, [device(dst, n), device(src, n).read()];
+    "hip_4.2" hipMemcpyDtoDAsync(dst: Address, src: Address, n: usize, s: Stream) Async(s), [device(dst, n), device(src, n).read()];
+    "hip_4.2" hipMemcpyPeer(dst: Address, dst_on: HipDevice, src: Address, src_on: HipDevice, n: usize) SYNC, [device(dst, n), device(src, n).read()];
+    "hip_4.2" hipMemcpyPeerAsync(dst: Address, dst_on: HipDevice, src: Address, src_on: HipDevice, n: usize, s: Stream) Async(s), [device(dst, n), device(src, n).read()];
     "hip_7.1" hipMemcpyBatchAsync(dsts: *const Address, srcs: *const Address, sizes: *const usize, n: usize, attributes: Opaque, indices: Opaque, count: usize, failed: Opaque, s: Stream) Async(s), batch(dsts, srcs, sizes, n);
 
     // 2D and 3D copies.
@@ -82,11 +82,11 @@ hip_wrappers! {
     "hip_5.2" hipMemcpy2DFromArray_spt(dst: Address, pitch: usize, array: Opaque, x: usize, y: usize, w: usize, h: usize, k: CopyKind) SYNC_SPT, [to(dst, rows(pitch, w, h), k)];
     "hip_4.2" hipMemcpy2DFromArrayAsync(dst: Address, pitch: usize, array: Opaque, x: usize, y: usize, w: usize, h: usize, k: CopyKind, s: Stream) Async(s), [to(dst, rows(pitch, w, h), k)];
     "hip_5.3" hipMemcpy2DFromArrayAsync_spt(dst: Address, pitch: usize, array: Opaque, x: usize, y: usize, w: usize, h: usize, k: CopyKind, s: Stream) Async(s.or_per_thread()), [to(dst, rows(pitch, w, h), k)];
-    "hip_4.2" hipMemcpyHtoA(array: Opaque, offset: usize, src: Address, n: usize) SYNC, [any(src, n)];
-    "hip_6.2" hipMemcpyHtoAAsync(array: Opaque, offset: usize, src: Address, n: usize, s: Stream) Async(s), [any(src, n)];
+    "hip_4.2" hipMemcpyHtoA(array: Opaque, offset: usize, src: Address, n: usize) SYNC, [any(src, n).read()];
+    "hip_6.2" hipMemcpyHtoAAsync(array: Opaque, offset: usize, src: Address, n: usize, s: Stream) Async(s), [any(src, n).read()];
     "hip_4.2" hipMemcpyAtoH(dst: Address, array: Opaque, offset: usize, n: usize) SYNC, [any(dst, n)];
     "hip_6.2" hipMemcpyAtoHAsync(dst: Address, array: Opaque, offset: usize, n: usize, s: Stream) Async(s), [any(dst, n)];
-    "hip_6.2" hipMemcpyDtoA(array: Opaque, offset: usize, src: Address, n: usize) SYNC, [device(src, n)];
+    "hip_6.2" hipMemcpyDtoA(array: Opaque, offset: usize, src: Address, n: usize) SYNC, [device(src, n).read()];
     "hip_6.2" hipMemcpyAtoD(dst: Address, array: Opaque, offset: usize, n: usize) SYNC, [device(dst, n)];
 
     // Symbols.

@@ -1,6 +1,6 @@
 // Every HIP function that looks a pointer up, in one program so that the device code links once.
-//@ source: trial.cpp transfer.cpp variables.cpp device_code.hip
+//@ source: trial.cpp transfer.cpp variables.cpp device_code.hip ../checker/kernels.hip
 //@ part: fills.cpp copies.cpp arrays.cpp symbols.cpp textures.cpp stream_values.cpp
 //@ part: queries.cpp frees.cpp allocations.cpp host_copies.cpp rules.cpp differential.cpp
-//@ part: busy_streams.cpp hip_faults.cpp support.cpp
+//@ part: busy_streams.cpp hip_faults.cpp ordering.cpp support.cpp
 #include <harness.h>

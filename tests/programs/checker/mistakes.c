@@ -98,7 +98,7 @@ static void uses_a_released_block(void) {
     abort();
 }
 
-/* Run with LLVM's cache off, as the manual advises for small maps. */
+/* LLVM keeps this block in its cache, so ROCr sees no free. */
 static void uses_a_small_unmapped_block(void) {
 #pragma omp target enter data map(alloc : host[0 : SMALL]) /* allocated */
     void *copy = omp_get_mapped_ptr(host, 0);

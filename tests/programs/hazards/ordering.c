@@ -272,6 +272,7 @@ CASE(a_peer_copy_from_openmps_pinned_memory_is_complete_on_return) {
 //@ only: clang hip>=5.7
 //@ env: OMPHIP_ASYNC=block
 //@ without-shim: passes
+//@ misuse
 CASE(calls_on_hips_own_memory_do_not_wait) {
     struct buffer beside = holding(OLD, ORIGIN_TARGET_ALLOC, 0);
     struct buffer native = holding(OLD, ORIGIN_HIP_MALLOC, 0);
@@ -288,6 +289,7 @@ CASE(calls_on_hips_own_memory_do_not_wait) {
 /* Every call is a block's first use, so adoption must not wait either. */
 //@ origins: target_alloc
 //@ only: clang|target_alloc
+//@ misuse
 CASE(async_calls_return_while_their_stream_is_held) {
     const hipStream_t stream = new_stream();
     struct buffer source = holding(NEW, selected_origin(), 0), buffers[CALLS], from_host;

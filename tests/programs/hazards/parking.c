@@ -19,6 +19,7 @@ static size_t free_vram(void) {
  * copy fault. */
 //@ origins: target_alloc map
 //@ only: !hip_malloc
+//@ misuse
 CASE(a_free_below_the_limit_does_not_wait) {
     warm_up(0);
     const hipStream_t stream = new_stream();
@@ -42,6 +43,7 @@ CASE(a_free_below_the_limit_does_not_wait) {
 //@ origins: target_alloc
 //@ only: clang|target_alloc
 //@ env: OMPHIP_PARK_LIMIT=16M
+//@ misuse
 CASE(a_free_above_a_chosen_limit_waits_for_queued_work) {
     warm_up(0);
     const hipStream_t stream = new_stream();

@@ -215,6 +215,7 @@ CASE(pinned_copies_while_another_gpu_is_current) {
 //@ bars: large
 //@ gpus: 3
 //@ env: HIP_VISIBLE_DEVICES=0,1
+//@ misuse
 CASE(peer_access_from_openmp_survives) {
     Buffer early(OWN_BLOCK, ORIGIN_TARGET_ALLOC, 0), late(OWN_BLOCK, ORIGIN_TARGET_ALLOC, 0);
     const auto fill_and_check = [](const Buffer &buffer, unsigned char value) {

@@ -46,6 +46,7 @@ CASE(kernels_reach_the_stack_statics_and_untouched_pages) {
 //@ status: 134
 //@ stderr: simgpu: GPU 0: GPU memory fault: write to
 //@ stderr: access fault by GPU
+//@ misuse
 CASE(a_kernel_faults_where_the_cpu_would) {
     region_fill(mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 7, 1, 0);
 }

@@ -58,6 +58,7 @@ CASE(vram_is_capped) {
     CHECK_HIP(hipMalloc(&second, OVER_HALF));
 }
 
+//@ misuse
 CASE(a_held_kernel_blocks_only_its_queue) {
     Buffer held(pattern(256), ORIGIN_HIP_MALLOC), other(256, ORIGIN_TARGET_ALLOC);
     hipStream_t stream;
@@ -102,6 +103,7 @@ CASE(vram_is_listed_as_a_mapping_of_its_render_node) {
 //@ status: 134
 //@ stderr: simgpu: GPU 0: GPU memory fault: write to
 //@ stderr: access fault by GPU
+//@ misuse
 CASE(a_kernel_faults_on_memory_that_is_not_mapped) {
     static unsigned char pageable[256];
     region_fill(pageable, 7, sizeof pageable, 0);

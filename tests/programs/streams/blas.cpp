@@ -12,6 +12,7 @@
 //@ variant: ordered TEAM=1
 //@ variant: unordered TEAM=1 UNORDERED=1
 //@ status[unordered]: 10
+//@ misuse[unordered]
 CASE(a_region_waits_for_hipblas) {
     Buffers buffers;
     Buffer source(Bytes(size, fresh));

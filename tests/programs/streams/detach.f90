@@ -8,6 +8,7 @@
 !@ variant: ordered
 !@ variant: unordered UNORDERED=1
 !@ status[unordered]: 10
+!@ misuse[unordered]
 program detach
   use, intrinsic :: iso_c_binding
   use hip_bindings, only: hipMemsetAsync

@@ -13,6 +13,7 @@
 //@ variant: sleeping_team TEAM=3 OMP_WAIT_POLICY=passive
 //@ variant: unordered TEAM=1 UNORDERED=1
 //@ status[unordered]: 10
+//@ misuse[unordered]
 //@ variant[hip6.4]: both_runtimes TEAM=1 BOTH_RUNTIMES=1
 CASE(a_stream_fulfils_a_detach_event) {
     if (std::getenv("BOTH_RUNTIMES")) {
@@ -34,6 +35,7 @@ CASE(a_stream_fulfils_a_detach_event) {
 //@ variant: ordered
 //@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
+//@ misuse[unordered]
 CASE(a_scoped_stream_waits_at_its_end) {
     Buffers buffers;
     omphip::stream outliving;

@@ -114,6 +114,7 @@ CASE(the_stream_is_on_the_named_device) {
 //@ variant: ordered
 //@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
+//@ misuse[unordered]
 CASE(use_waits_for_the_stream) {
     Buffers buffers;
     omp_interop_t interop = make_interop();
@@ -129,6 +130,7 @@ CASE(use_waits_for_the_stream) {
 //@ variant: ordered
 //@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
+//@ misuse[unordered]
 CASE(destroy_waits_for_the_stream) {
     Buffers buffers;
     omp_interop_t interop = make_interop();
@@ -170,6 +172,7 @@ template <class Construct> static void stream_follows_a_task(Construct construct
 //@ variant: ordered
 //@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
+//@ misuse[unordered]
 CASE(the_stream_follows_the_dependences) {
     STREAM_FOLLOWS_A_TASK(init(targetsync : o));
     STREAM_FOLLOWS_A_TASK(init(targetsync : o) nowait);
@@ -185,6 +188,7 @@ CASE(the_stream_follows_the_dependences) {
 //@ variant: unordered UNORDERED=1
 //@ variant: unordered_destroy UNORDERED=1 ONLY_DESTROY=1
 //@ status[unordered|unordered_destroy]: 10
+//@ misuse[unordered|unordered_destroy]
 CASE(nowait_returns_and_dependent_tasks_follow_the_stream) {
     Buffers buffers;
     omp_interop_t interop = make_interop();
@@ -213,6 +217,7 @@ CASE(nowait_returns_and_dependent_tasks_follow_the_stream) {
 //@ variant: ordered
 //@ variant: unordered UNORDERED=1
 //@ status[unordered]: 10
+//@ misuse[unordered]
 CASE(taskwait_follows_nowait_without_dependences) {
     Buffers buffers;
     omp_interop_t interop = make_interop();

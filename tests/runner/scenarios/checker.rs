@@ -4,6 +4,8 @@
 mod findings;
 #[path = "checker/reports.rs"]
 mod reports;
+#[path = "checker/twins.rs"]
+mod twins;
 
 use std::path::Path;
 
@@ -14,7 +16,7 @@ use findings::{expected, printed};
 const MISTAKES: &str = "tests/programs/checker/mistakes.c";
 
 /// The mistakes that a process survives on one GPU. Leaks are told last.
-const SURVIVABLE: [&str; 18] = [
+const SURVIVABLE: [&str; 19] = [
     "overruns_at_two_sites",
     "last_row_overruns",
     "openmp_copy_overruns",
@@ -23,6 +25,7 @@ const SURVIVABLE: [&str; 18] = [
     "uses_a_small_freed_block",
     "uses_a_parked_block",
     "uses_an_unmapped_block",
+    "uses_a_small_unmapped_block",
     "uses_freed_hip_memory",
     "frees_twice",
     "hip_frees_openmp_memory",
@@ -85,15 +88,6 @@ pub fn register(suite: &mut Suite) {
         has_findings_of(output.success()?, &functions)
     });
 
-    suite.on_one_stack("sees_small_maps_with_llvms_cache_off", "", |stack| {
-        let functions = ["uses_a_small_unmapped_block"];
-        let launch = checked(stack, &[], &Build::new(MISTAKES).on(stack)?)?.args(functions);
-        let output = launch
-            .env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0")
-            .run()?;
-        has_findings_of(output.success()?, &functions)
-    });
-
     suite.on_one_stack("blames_fortran_and_not_hipblas", "gcc", |stack| {
         stack.needs("hipblas")?;
         let source = "tests/programs/checker/through_hipblas.f90";
@@ -136,6 +130,7 @@ pub fn register(suite: &mut Suite) {
     });
 
     reports::register(suite);
+    twins::register(suite);
 }
 
 /// `omphip run --check`, on a large BAR, where HIP's answer to a host address is no crash.

@@ -4,8 +4,10 @@ use super::hooked;
 use crate::base::ids::{Place, Runtime};
 use crate::base::thread::Request;
 use crate::blocks::{Block, Life, REGISTRY, Source};
+use crate::checker;
 use crate::engine::{events, room, status};
 use crate::entry::guard;
+use crate::entry::watched::queues;
 use crate::loader::caller::{self, Caller};
 use crate::rocr::code_objects::{self, Variable};
 use crate::rocr::ffi::{Handle, HsaStatus, OUT_OF_RESOURCES, SUCCESS};
@@ -55,6 +57,10 @@ pub unsafe extern "C" fn freeze(
     // SAFETY: the arguments are the caller's own.
     let status = unsafe { (hooked().next.freeze)(executable, options) };
     guard::own_work(|| {
+        if status == SUCCESS && checker::tracks() {
+            // SAFETY: the executable has just been frozen.
+            unsafe { queues::see_kernels(executable, caller::identify(return_address)) };
+        }
         if let (SUCCESS, Caller::OpenMp(runtime)) = (status, caller::identify(return_address)) {
             // SAFETY: the executable has just been frozen.
             unsafe { see_variables(executable, runtime) };
@@ -92,6 +98,7 @@ unsafe fn see_variables(executable: Handle, runtime: Runtime) {
 pub unsafe extern "C" fn destroy(executable: Handle, _return_address: usize) -> HsaStatus {
     let rocr = hooked();
     let retire = || {
+        checker::tracks().then(|| checker::kernels::code_unloaded(executable));
         let variables = REGISTRY.select(|block| block.source == Source::Executable(executable));
         if !variables.is_empty() {
             // SAFETY: this is the call that destroys the executable.

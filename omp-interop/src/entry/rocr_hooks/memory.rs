@@ -5,7 +5,7 @@ use crate::base::ids::{Address, Runtime};
 use crate::base::thread::{self, Request};
 use crate::blocks::{Block, Life, REGISTRY, Source};
 use crate::checker;
-use crate::engine::{self, adopt, events, park, peers, room};
+use crate::engine::{self, adopt, events, ordered, park, peers, room};
 use crate::entry::guard;
 use crate::loader::caller::{self, Caller};
 use crate::rocr::ffi::{Handle, HsaStatus, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS};
@@ -100,6 +100,7 @@ unsafe fn allocate(
                 source,
                 life,
             };
+            checker::faults::allocated(base, size, place, true);
             // SAFETY: ROCr has just given the runtime this memory.
             if unsafe { REGISTRY.add(block) } && events::are_needed() {
                 events::born(&block);
@@ -121,8 +122,9 @@ unsafe fn allocate(
             return for_openmp(runtime, forward);
         }
         let status = allocate_for_another(request, forward);
-        if status == SUCCESS && checker::is_told() {
-            checker::foreign_allocated(allocated(), size, place);
+        if status == SUCCESS {
+            checker::faults::allocated(allocated(), size, place, false);
+            checker::is_told().then(|| checker::foreign_allocated(allocated(), size, place));
         }
         status
     })
@@ -166,6 +168,7 @@ fn free_in_full(base: Address, return_address: usize) -> Option<HsaStatus> {
     let Some(block) = REGISTRY.find(base) else {
         if checker::is_told() {
             checker::foreign_freed(base);
+            ordered::forget_block(base);
         }
         return None;
     };
@@ -178,7 +181,10 @@ fn free_in_full(base: Address, return_address: usize) -> Option<HsaStatus> {
         };
     let status = match is_hips {
         true => events::freed_by_hip(hooked(), base),
-        false => events::freed(hooked(), base),
+        false => {
+            ordered::wait_for_block(base);
+            events::freed(hooked(), base)
+        }
     };
     // A second free, or one of an interior pointer, gets ROCr's own answer.
     Some(status.unwrap_or(INVALID_ALLOCATION))

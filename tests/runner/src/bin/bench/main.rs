@@ -92,15 +92,6 @@ fn with_target(
     }
 }
 
-/// Two settings that need processes of their own, in turn, so that drift reaches both.
-fn in_turn(turns: usize, settings: [(&str, Launch); 2]) -> Result<Samples> {
-    let mut samples = Samples::default();
-    for (name, launch) in settings.iter().cycle().take(2 * turns) {
-        samples.run(launch, name)?;
-    }
-    Ok(samples)
-}
-
 fn calls(case: Case<'_>, report: &mut Report) -> Result {
     let as_fast = |value, native: f64| value <= (1.05 * native).max(native + 5.0);
     let columns = [
@@ -282,16 +273,28 @@ fn start_up(_: Case<'_>, report: &mut Report) -> Result {
 }
 
 fn checker(case: Case<'_>, report: &mut Report) -> Result {
-    let off = case("watched_calls");
-    let samples = in_turn(
-        3,
-        [("off", off.clone()), ("on", off.env("OMPHIP_CHECK", "1"))],
-    )?;
-    report.ratios(
-        "The checker",
-        &samples,
-        column("off", "off"),
-        &[column("on", "on")],
-    );
+    let stack = Stack::selected().last();
+    let stack = stack.ok_or(Stop::failed("no stack is selected"))?;
+    let example = Build::new("tests/programs/examples/cg_cpp.case").on(stack)?;
+    let clock = Build::new("tests/bench/thread_time.c").on(stack)?;
+    let example = Launch::new(stack, &example)
+        .with_linked_shim()
+        .preload_after(&clock);
+    let settings = [
+        ("off", "OMPHIP_CHECK", "0"),
+        ("checker", "OMPHIP_CHECK", "1"),
+        ("ordered", "OMPHIP_ASYNC", "ordered"),
+    ];
+    let mut samples = Samples::default();
+    for (name, variable, value) in settings.repeat(5) {
+        samples.run(&case("watched_calls").env(variable, value), name)?;
+        let output = example.clone().env(variable, value).run()?;
+        let time = output.success()?.stdout.rsplit(' ').next().unwrap_or("");
+        let measure = "`examples/cg.cpp`, CPU time of its main thread (target: 2 ×)";
+        samples.add(measure, name, time.trim().parse()?);
+    }
+    let columns = [column("checker", "checker"), column("ordered", "`ordered`")];
+    let title = "The checker, and `OMPHIP_ASYNC=ordered`";
+    report.ratios(title, &samples, column("off", "off"), &columns);
     Ok(())
 }

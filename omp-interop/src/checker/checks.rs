@@ -7,6 +7,7 @@ use super::{queries, state};
 use crate::base::ids::{Address, OmpDevice, Place};
 use crate::hip::operand::{Operand, Role, any};
 use crate::loader;
+use crate::openmp::ompt;
 use crate::report::stack;
 use omphip_common::report::{Frame, Kind};
 use std::cell::Cell;
@@ -49,7 +50,7 @@ pub fn omp_copy(call: &'static str, sides: [(Address, OmpDevice); 2], extent: us
 }
 
 /// The record of the block at an address, brought up to date if its memory has a new use.
-pub fn record_at(address: Address, must_be_device: bool) -> Option<LedgerEntry> {
+fn record_at(address: Address, must_be_device: bool) -> Option<LedgerEntry> {
     let record = state::with(|state| state.ledger.find(address).cloned())?;
     let is_current = match (&record.freed, &record.origin) {
         (Some(_), _) => queries::is_still_free(&record, address, must_be_device),
@@ -59,6 +60,25 @@ pub fn record_at(address: Address, must_be_device: bool) -> Option<LedgerEntry> 
     match is_current {
         true => Some(record),
         false => state::with(|state| state.ledger.supersede(&record).cloned()),
+    }
+}
+
+/// The same for ROCr's hooks, in which a runtime holds locks and LLVM's cache cannot be searched.
+/// A block that may have left that cache unseen counts as a map's.
+pub fn record_in_hook(address: Address) -> Option<LedgerEntry> {
+    let record = state::with(|state| state.ledger.find(address).cloned())?;
+    match &record.freed {
+        Some(freed) if freed.fate == Fate::Cached && !ompt::reports_blocks() => Some(LedgerEntry {
+            runtime: record.runtime,
+            ..LedgerEntry::new(
+                record.base,
+                record.size,
+                Origin::Runtime,
+                record.place,
+                None,
+            )
+        }),
+        _ => record_at(address, true),
     }
 }
 

@@ -122,6 +122,7 @@ pub fn omp_copy(target: (Address, OmpDevice), source: (Address, OmpDevice), leng
 
 /// An OpenMP runtime has a new block: from ROCr, from the parked ones, or a global variable.
 pub fn block_seen(block: &Block) {
+    queries::note_fresh_block();
     report::count_seen(block);
     let origin = match block.is_global() {
         true => Origin::Global,

@@ -1,14 +1,25 @@
 //! Questions for the runtimes and the kernel, asked only about a pointer that is in no live block.
 //! None goes to HIP, whose last error and arena would show it.
 
-use super::ledger::{Fate, LedgerEntry};
-use crate::base::ids::{Address, Gpu, OmpDevice, Runtime};
+use super::ledger::{Fate, LedgerEntry, Origin};
+use crate::base::ids::{Address, Gpu, OmpDevice, Place, Runtime};
 use crate::base::system;
 use crate::blocks::REGISTRY;
+use crate::openmp::ffi::Allocation;
 use crate::openmp::{ffi, numbers, ompt};
 use crate::{report, rocr};
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
+
+thread_local! {
+    /// Whether a runtime has taken a block from outside its cache, on this thread.
+    static TOOK_FRESH_BLOCK: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn note_fresh_block() {
+    TOOK_FRESH_BLOCK.set(true);
+}
 
 /// Whether a freed block's memory has gone to nobody since. Allocations from ROCr's pools replace
 /// the record, so only the other ways to get the address again are left to rule out.
@@ -16,13 +27,35 @@ pub fn is_still_free(record: &LedgerEntry, address: Address, must_be_device: boo
     match record.freed.as_ref().map(|freed| freed.fate) {
         None => false,
         Some(Fate::Withheld) => true,
-        // Without OMPT, LLVM may have handed the block to a map unseen.
-        Some(Fate::Cached) => ompt::reports_blocks(),
+        Some(Fate::Cached) => ompt::reports_blocks() || is_in_llvms_cache(record),
         Some(Fate::Returned) => match REGISTRY.find(address) {
             Some(block) => !block.life.is_live(),
             None => !is_in_use_by_rocr(address) && !is_host_memory(address, must_be_device),
         },
     }
+}
+
+/// Without OMPT, LLVM hands cached blocks to maps unseen. So this takes blocks of that size out of
+/// the cache, until the block turns up or the cache is empty, and puts them all back. That can leave
+/// one more block in the cache, so a large block is taken for reused without asking.
+fn is_in_llvms_cache(record: &LedgerEntry) -> bool {
+    const LARGEST_SOUGHT: usize = 8 << 10;
+    let (Origin::Routine(_, Some(device)), Place::Gpu(_), Some(Runtime::LLVM), ..=LARGEST_SOUGHT) =
+        (&record.origin, record.place, record.runtime, record.size)
+    else {
+        return false;
+    };
+    TOOK_FRESH_BLOCK.set(false);
+    let mut taken = Vec::new();
+    while !TOOK_FRESH_BLOCK.get()
+        && let Some(block) = Allocation::new(Runtime::LLVM, record.size, *device)
+    {
+        if block.base() == record.base {
+            return true;
+        }
+        taken.push(block);
+    }
+    false
 }
 
 /// Whether ROCr has allocated, imported or pinned this address.

@@ -111,7 +111,7 @@ fn live_block(address: Address) -> Option<LedgerEntry> {
     let record = state::with(|state| state.ledger.find(address).cloned())?;
     match &record.freed {
         // It may have left LLVM's cache unseen.
-        Some(freed) if freed.fate == Fate::Cached => checks::record_at(address, true),
+        Some(freed) if freed.fate == Fate::Cached => checks::record_in_hook(address),
         _ => Some(record),
     }
     .filter(is_live)

@@ -16,7 +16,7 @@ use findings::{expected, printed};
 const MISTAKES: &str = "tests/programs/checker/mistakes.c";
 
 /// The mistakes that a process survives on one GPU. Leaks are told last.
-const SURVIVABLE: [&str; 19] = [
+const SURVIVABLE: [&str; 18] = [
     "overruns_at_two_sites",
     "last_row_overruns",
     "openmp_copy_overruns",
@@ -25,7 +25,6 @@ const SURVIVABLE: [&str; 19] = [
     "uses_a_small_freed_block",
     "uses_a_parked_block",
     "uses_an_unmapped_block",
-    "uses_a_small_unmapped_block",
     "uses_freed_hip_memory",
     "frees_twice",
     "hip_frees_openmp_memory",
@@ -86,6 +85,12 @@ pub fn register(suite: &mut Suite) {
             .run()?;
         output.stderr_has("is given device 0 for a block of device 1")?;
         has_findings_of(output.success()?, &functions)
+    });
+
+    suite.on_one_stack("sees_small_maps_in_llvms_cache", "hip>=6.4", |stack| {
+        let functions = ["uses_a_small_unmapped_block"];
+        let launch = checked(stack, &[], &Build::new(MISTAKES).on(stack)?)?;
+        has_findings_of(launch.args(functions).run()?.success()?, &functions)
     });
 
     suite.on_one_stack("blames_fortran_and_not_hipblas", "gcc", |stack| {

@@ -113,7 +113,7 @@ fn check(pointer: &Pointer, gpu: Gpu, operation: &Operation) {
         );
     };
     let is_built_in = matches!(pointer.trust, Trust::BuiltIn { .. });
-    match checks::record_at(address, true) {
+    match checks::record_in_hook(address) {
         Some(block) if matches!(block.origin, Origin::Placeholder(_)) => {
             let what = "the host's placeholder of a __device__ or __constant__ variable";
             let cure = "pass the address from hipGetSymbolAddress";
@@ -142,7 +142,7 @@ fn check(pointer: &Pointer, gpu: Gpu, operation: &Operation) {
         None if !is_built_in && queries::is_unreachable_host_memory(address, gpu) => {
             if let Some(copy) = queries::device_copy_of(address) {
                 let what = format!("{address}, the host copy of mapped data");
-                let block = checks::record_at(copy, true);
+                let block = checks::record_in_hook(copy);
                 report(
                     Kind::HostAddress,
                     &what,

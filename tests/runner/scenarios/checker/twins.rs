@@ -143,6 +143,9 @@ fn gpus(stack: &Stack) -> u32 {
 }
 
 fn can_run(mistake: &str, stack: &Stack, compiler: Compiler) -> bool {
+    // Debian's libomptarget 19 does not find `libomp.so`, and so reports no blocks through OMPT.
+    let sees_small_maps = compiler != Compiler::Clang || stack.hip >= Version(6, 4);
+    (sees_small_maps || !mistake.contains("_a_small_")) &&
     (compiler == Compiler::Clang || !mistake.starts_with("clang"))
         && (stack.hip >= Version(6, 4) || !mistake.starts_with("new_hip"))
         && (gpus(stack) == 2 || !mistake.contains("two_gpus"))

@@ -20,15 +20,16 @@ macro_rules! export {
 /// Defines and exports one wrapper for each row:
 ///
 /// ```text
-/// "symbol version" name(arguments) timing [=> effect], operands [, condition => |forward| detour];
+/// "symbol version" name(arguments) timing [=> effect], operands [=> action] [, condition => |forward| detour];
 /// ```
 ///
 /// The effect is what the call means for the order of work, which only the checker needs.
 /// The operands are the pointers that HIP will look up. Where the condition holds, the detour
-/// runs in place of the real call, after the operands have been adopted.
+/// runs in place of the real call, after the operands have been adopted. The action says what
+/// a fill or copy moves, and is looked at only where maps can be zero-copy.
 macro_rules! hip_wrappers {
     ($(
-        $version:literal $name:ident($($argument:ident: $type:ty),*) $timing:expr $(=> $effect:expr)?, $operands:expr
+        $version:literal $name:ident($($argument:ident: $type:ty),*) $timing:expr $(=> $effect:expr)?, $operands:expr $(=> $action:expr)?
         $(, $condition:expr => |$forward:ident| $detour:expr)?;
     )*) => {$(
         #[allow(non_snake_case, unused_unsafe, clippy::too_many_arguments)]
@@ -51,7 +52,17 @@ macro_rules! hip_wrappers {
                         $timing,
                         None $(.or(Some($effect)))?,
                         &|visit| $operands.into_iter().for_each(visit),
-                        &|real, _freed| std::mem::transmute::<usize, Real>(real)($(without_freed($argument, _freed)),*),
+                        &|real, _freed| {
+                            let real = std::mem::transmute::<usize, Real>(real);
+                            let call = |_request: Option<&zero_copy::Undirected>| {
+                                real($(zero_copy::undirected(without_freed($argument, _freed), _request)),*)
+                            };
+                            $(if zero_copy::is_on() {
+                                let operands = |visit: &mut dyn FnMut(Operand)| $operands.into_iter().for_each(visit);
+                                return zero_copy::transfer($action, $timing, &operands, &call);
+                            })?
+                            call(None)
+                        },
                         needs_detour,
                         hip_wrappers!(@detour $($forward, $detour)?),
                     )

@@ -13,6 +13,7 @@ pub struct Settings {
     pub async_mode: Async,
     /// Bytes that may be parked on each GPU and on the host, where the user has chosen.
     pub park_limit: Option<usize>,
+    pub zero_copy: bool,
     pub check: bool,
     pub error_exitcode: Option<u8>,
     /// The process must end if the shim cannot work in it.
@@ -41,6 +42,7 @@ fn read_all() -> Settings {
         adopt: read(&variables::ADOPT).unwrap_or_default(),
         async_mode: read(&variables::ASYNC).unwrap_or_default(),
         park_limit: read(&variables::PARK_LIMIT),
+        zero_copy: read(&variables::ZERO_COPY).unwrap_or(true),
         check: read(&variables::CHECK).unwrap_or(error_exitcode.is_some()),
         error_exitcode,
         require: read(&variables::REQUIRE).unwrap_or(false),

@@ -150,3 +150,9 @@ pub fn read_memory(address: Address, length: usize) -> Vec<u8> {
     bytes.truncate(usize::try_from(read).unwrap_or(0));
     bytes
 }
+
+/// Whether the byte at `address` can be read. It is taken to be where the kernel will not say.
+pub fn is_readable(address: Address) -> bool {
+    !read_memory(address, 1).is_empty()
+        || io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+}

@@ -20,6 +20,15 @@ pub enum Offer {
     Probe(Option<Place>),
 }
 
+/// How far the emptying of an OpenMP runtime's cache has come; see `openmp::cache`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flush {
+    NotAsked,
+    Asked,
+    /// The runtime has had its null pointer, and will ask again.
+    Refused,
+}
+
 /// It has no destructor, so it also works in the destructors of a thread or of the process.
 pub struct Thread {
     pub offer: Cell<Offer>,
@@ -31,8 +40,13 @@ pub struct Thread {
     pub is_releasing: Cell<bool>,
     /// A wrapper will try HIP's allocation again if it fails.
     pub will_retry: Cell<bool>,
+    /// It will do so after it has made room, so ROCr need not be asked for what cannot fit now.
+    pub is_tentative: Cell<bool>,
     /// The latest request of HIP's that ROCr refused.
     pub refused: Cell<Option<Request>>,
+    pub flush: Cell<Flush>,
+    /// The zero-copy maps of the wrapped call in progress, which HIP is told that it may use.
+    pub vouched: Cell<[Option<Address>; 2]>,
     /// The program has been seen to call HIP on this thread.
     pub has_called_hip: Cell<bool>,
     /// Whether HIP or ROCr runs its callbacks on this thread, once that is known.
@@ -46,7 +60,10 @@ thread_local! {
             announced: Cell::new(None),
             is_releasing: Cell::new(false),
             will_retry: Cell::new(false),
+            is_tentative: Cell::new(false),
             refused: Cell::new(None),
+            flush: Cell::new(Flush::NotAsked),
+            vouched: Cell::new([None; 2]),
             has_called_hip: Cell::new(false),
             runs_callbacks: Cell::new(None),
         }

@@ -25,6 +25,9 @@ pub fn before_constructors(address: usize) {
             binding::examine_new(module);
             if module.is_named(ROCR) {
                 rocr_environment::redirect(module);
+                if process::phase() == Phase::Running {
+                    rocr_environment::open_profiler_gate();
+                }
             }
             if process::phase() == Phase::Running && settings::get().adopt == Adopt::Eager {
                 loader::with_modules(|modules| binding::capture_imports(modules, module));

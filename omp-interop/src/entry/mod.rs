@@ -14,3 +14,4 @@ pub mod routines;
 mod start;
 pub mod watched;
 pub mod wrapper;
+pub mod zero_copy;

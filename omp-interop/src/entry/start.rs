@@ -54,6 +54,7 @@ fn meet_loaded_runtimes(adopt: Adopt) {
     if is_late {
         status::note(Obstacle::LoadedLate);
     }
+    rocr_environment::open_profiler_gate();
     if !loader::is_loaded(HIP) {
         if is_late {
             status::audit();

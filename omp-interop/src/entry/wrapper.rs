@@ -118,7 +118,7 @@ impl Wrapper {
         let must_wait = settings.async_mode == Async::Block && matches!(timing, Timing::Async(_));
         let is_off = settings.adopt == Adopt::Off;
         if self.direct.get().is_none() && (is_off || !checker::is_told() && !must_wait) {
-            self.direct.fill(|| self.next.settled());
+            (self.direct).fill(|| self.next.settled().filter(|_| !super::zero_copy::is_on()));
         }
         let is_own_call = thread::with(|thread| {
             thread.has_called_hip.set(true);

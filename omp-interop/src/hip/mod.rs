@@ -8,6 +8,7 @@ pub mod params;
 mod quirks;
 mod scope;
 mod stream;
+pub mod transfer;
 
 pub use quirks::{MemoryType, Version, has_two_copies, version};
 pub use scope::{HipScope, has_started, note_start};
@@ -64,6 +65,7 @@ impl CopyKind {
     pub const DEVICE_TO_HOST: Self = Self(2);
     pub const DEVICE_TO_DEVICE: Self = Self(3);
     pub const DEFAULT: Self = Self(4);
+    pub const DEVICE_TO_DEVICE_NO_CU: Self = Self(1024);
 }
 
 /// Declares functions of the loaded HIP, called directly and not through any wrapper. One that
@@ -73,7 +75,7 @@ macro_rules! hip_functions {
     ($($visibility:vis fn $name:ident($($argument:ident: $type:ty),*);)*) => {$(
         /// # Safety
         /// As for HIP's function of this name.
-        #[allow(non_snake_case)]
+        #[allow(non_snake_case, clippy::too_many_arguments)]
         $visibility unsafe fn $name($($argument: $type),*) -> $crate::hip::Status {
             use $crate::loader::{HIP, LazySymbol, Search};
             static REAL: LazySymbol = LazySymbol::new($crate::c_name!($name), Search::In(HIP));

@@ -77,7 +77,9 @@ pub const fn query(address: Address) -> Operand {
 #[inline]
 pub fn to(address: Address, bytes: impl Into<Footprint>, kind: CopyKind) -> Operand {
     match kind {
-        CopyKind::HOST_TO_DEVICE | CopyKind::DEVICE_TO_DEVICE => device(address, bytes),
+        CopyKind::HOST_TO_DEVICE
+        | CopyKind::DEVICE_TO_DEVICE
+        | CopyKind::DEVICE_TO_DEVICE_NO_CU => device(address, bytes),
         _ => any(address, bytes),
     }
 }
@@ -86,7 +88,9 @@ pub fn to(address: Address, bytes: impl Into<Footprint>, kind: CopyKind) -> Oper
 #[inline]
 pub fn from(address: Address, bytes: impl Into<Footprint>, kind: CopyKind) -> Operand {
     match kind {
-        CopyKind::DEVICE_TO_HOST | CopyKind::DEVICE_TO_DEVICE => device(address, bytes).read(),
+        CopyKind::DEVICE_TO_HOST
+        | CopyKind::DEVICE_TO_DEVICE
+        | CopyKind::DEVICE_TO_DEVICE_NO_CU => device(address, bytes).read(),
         _ => any(address, bytes).read(),
     }
 }

@@ -1,5 +1,9 @@
 //! HIP's parameter structures, and the pointers inside them.
 
+mod moves;
+
+pub use moves::{Moves, described, described_3d, described_fill};
+
 use super::operand::{Operand, any, device, from, rows, target_and_source, to};
 use super::{CopyKind, MemoryType, Version};
 use crate::base::footprint::{Footprint, Repeat};
@@ -9,6 +13,13 @@ use std::ffi::{c_int, c_uint};
 /// A structure that names memory.
 pub trait Params {
     fn operands(&self) -> impl Iterator<Item = Operand>;
+}
+
+/// An element of a list of pointers that are only asked about.
+impl Params for Address {
+    fn operands(&self) -> impl Iterator<Item = Operand> {
+        [super::operand::query(*self)].into_iter()
+    }
 }
 
 /// The operands of an array of structures. A null pointer has none, and is left for HIP to refuse.
@@ -409,23 +420,31 @@ pub struct Node {
     params: [u64; 29],
 }
 
+impl Node {
+    const COPY: c_int = 1;
+    const FILL: c_int = 2;
+    const FREE: c_int = 11;
+
+    /// That `word` of the union if the node is of this `kind`, and otherwise null.
+    fn member(&self, kind: c_int, word: usize) -> *const u64 {
+        match self.kind == kind {
+            true => self.params[word..].as_ptr(),
+            false => std::ptr::null(),
+        }
+    }
+
+    pub fn moves_data(&self) -> bool {
+        matches!(self.kind, Self::COPY | Self::FILL)
+    }
+}
+
 impl Params for Node {
     fn operands(&self) -> impl Iterator<Item = Operand> {
-        const COPY: c_int = 1;
-        const FILL: c_int = 2;
-        const FREE: c_int = 11;
-        let at = |kind, word| {
-            if self.kind == kind {
-                self.params[word..].as_ptr()
-            } else {
-                std::ptr::null()
-            }
-        };
         // SAFETY: the kind says what the union holds. A copy's parameters follow 16 bytes of flags.
         unsafe {
-            inside(at(COPY, 2).cast::<Copy3D>())
-                .chain(inside(at(FILL, 0).cast::<Fill>()))
-                .chain(inside(at(FREE, 0).cast::<DriverFill>()))
+            inside(self.member(Self::COPY, 2).cast::<Copy3D>())
+                .chain(inside(self.member(Self::FILL, 0).cast::<Fill>()))
+                .chain(inside(self.member(Self::FREE, 0).cast::<DriverFill>()))
         }
     }
 }

@@ -69,6 +69,11 @@ impl Version {
         self.before_5_5
     }
 
+    /// The MI300A came with HIP 6.
+    pub fn supports_zero_copy(self) -> bool {
+        self.major >= 6 && self.is_known()
+    }
+
     /// The symbol copies refuse a kind that puts the symbol on the host.
     pub fn checks_symbol_direction(self) -> bool {
         !self.before_5_5

@@ -1,5 +1,6 @@
 //! The OpenMP runtimes: their routines, their device numbers, and which of them may be called.
 
+pub mod cache;
 pub mod ffi;
 pub mod numbers;
 pub mod ompt;

@@ -4,6 +4,7 @@ pub mod code_objects;
 pub mod ffi;
 mod memory;
 pub mod observers;
+pub mod pageable;
 pub mod svm;
 pub mod table;
 pub mod topology;

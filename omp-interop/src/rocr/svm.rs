@@ -9,7 +9,6 @@ use crate::loader::LazySymbol;
 /// all memory with XNACK. In doubt the answer is yes.
 pub fn reaches(agent: Handle, address: Address) -> bool {
     const IS_SUPPORTED: u32 = 0x201;
-    const IS_OPEN_BY_DEFAULT: u32 = 0x202;
     const NO_ACCESS: u64 = 0x202;
     const QUERY_ACCESS: u64 = 0x203;
     type Get = unsafe extern "C" fn(Address, usize, *mut [u64; 2], usize) -> HsaStatus;
@@ -23,7 +22,13 @@ pub fn reaches(agent: Handle, address: Address) -> bool {
         };
         attribute[0] == NO_ACCESS
     };
-    system_flag(IS_OPEN_BY_DEFAULT) || system_flag(IS_SUPPORTED) && !is_closed()
+    reaches_everything() || system_flag(IS_SUPPORTED) && !is_closed()
+}
+
+/// Whether the GPUs can use any page of the host's, as they can with XNACK on.
+pub fn reaches_everything() -> bool {
+    const IS_OPEN_BY_DEFAULT: u32 = 0x202;
+    system_flag(IS_OPEN_BY_DEFAULT)
 }
 
 fn system_flag(attribute: u32) -> bool {

@@ -4,7 +4,7 @@
 //! size says what a slot holds. Each of ROCr's exported functions jumps through its own slot. A
 //! slot is therefore tested by putting a probe into it, and calling the function.
 
-use super::ffi::{Handle, HsaStatus, SUCCESS};
+use super::ffi::{Handle, HsaStatus, PointerInfo, SUCCESS};
 use crate::base::ids::Address;
 use crate::loader::{self, ROCR};
 use std::cell::Cell;
@@ -83,6 +83,7 @@ slots! {
     pool_allocate: extension[14] hsa_amd_memory_pool_allocate(Handle, usize, u32, *mut Address);
     pool_free: extension[15] hsa_amd_memory_pool_free(Address);
     allow_access: extension[20, 18] hsa_amd_agents_allow_access(u32, *const Handle, *const u32, Address);
+    pointer_info: extension[29, 27] hsa_amd_pointer_info(Address, *mut PointerInfo, *mut c_void, *mut c_void, *mut c_void);
     iterate_agents: core[6] hsa_iterate_agents(*mut c_void, *mut c_void);
     region_allocate: core[34] hsa_memory_allocate(Handle, usize, *mut Address);
     region_free: core[35] hsa_memory_free(Address);

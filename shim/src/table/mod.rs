@@ -8,14 +8,16 @@ mod transfers;
 
 use omp_interop::base::ids::{Address, HipDevice};
 use omp_interop::engine::{graphs, park, peers};
-use omp_interop::entry::detours::host_copies::{self, HostCopy};
+use omp_interop::entry::detours::host_copies;
 use omp_interop::entry::detours::symbols::{self, Part};
 use omp_interop::entry::detours::{devices, memory};
 use omp_interop::entry::watched::hip_calls::Effect::*;
 use omp_interop::entry::wrapper::{Wrapper, without_freed};
+use omp_interop::entry::zero_copy::{self, Action, Action::*};
 use omp_interop::hip::operand::Timing::{self, *};
 use omp_interop::hip::operand::{Operand, any, device, from, query, rows, to};
 use omp_interop::hip::params::*;
+use omp_interop::hip::transfer::Transfer;
 use omp_interop::hip::{CopyKind, Status, Stream};
 use std::ffi::{c_int, c_uint, c_void};
 

@@ -18,6 +18,11 @@ hip_wrappers! {
     "hip_7.1" hipMemAdvise_v2(p: Address, n: usize, advice: c_int, location: u64) Immediate, [query(p)];
     "hip_4.2" hipMemPrefetchAsync(p: Address, n: usize, on: HipDevice, s: Stream) Immediate, [query(p)];
     "hip_7.1" hipMemPrefetchAsync_v2(p: Address, n: usize, location: u64, flags: c_uint, s: Stream) Immediate, [query(p)];
+    "hip_7.2" hipMemPrefetchBatchAsync(first: *const Address, sizes: Opaque, n: usize, locations: Opaque, indices: Opaque, count: usize, flags: u64, s: Stream) Immediate, each(first, n);
+    "hip_7.2" hipMemDiscardBatchAsync(first: *const Address, sizes: Opaque, n: usize, flags: u64, s: Stream) Immediate, each(first, n);
+    "hip_7.2" hipDrvMemDiscardBatchAsync(first: *const Address, sizes: Opaque, n: usize, flags: u64, s: Stream) Immediate, each(first, n);
+    "hip_7.2" hipMemDiscardAndPrefetchBatchAsync(first: *const Address, sizes: Opaque, n: usize, locations: Opaque, indices: Opaque, count: usize, flags: u64, s: Stream) Immediate, each(first, n);
+    "hip_7.2" hipDrvMemDiscardAndPrefetchBatchAsync(first: *const Address, sizes: Opaque, n: usize, locations: Opaque, indices: Opaque, count: usize, flags: u64, s: Stream) Immediate, each(first, n);
     "hip_4.2" hipStreamAttachMemAsync(s: Stream, p: Address, n: usize, flags: c_uint) Immediate, [query(p)];
     "hip_4.2" hipIpcGetMemHandle(out: Opaque, p: Address) Immediate, [query(p)], true => |f| memory::share(p, f);
     "hip_6.5" hipMemGetHandleForAddressRange(out: Opaque, p: Address, n: usize, kind: c_int, flags: u64) Immediate, [query(p)];

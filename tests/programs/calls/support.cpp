@@ -163,6 +163,7 @@ CASE(copy_3d) {
 }
 
 //@ support: An overrun is refused
+//@ skip[apu]: host memory has no bounds that HIP could check
 //@ misuse
 CASE(overrun) {
     const Buffer buffer(pattern(SIZE - 1000));

@@ -1,19 +1,19 @@
 //! Graph copies between host pointers, which HIP before 5.5 accepts and then cannot launch.
-//! There, each becomes a host node that does the copy.
+//! There, each becomes a host node that does the copy. Zero-copy maps use such nodes too.
 
 use super::Forward;
 use crate::base::fork_local::{Table, table};
 use crate::base::ids::Address;
 use crate::blocks::REGISTRY;
-use crate::hip::params::{Copy3D, End3D, Triple};
+use crate::hip::transfer::Transfer;
 use crate::hip::{self, HipScope, MemoryType, Status, Stream, ffi};
 use std::ffi::{c_int, c_uint};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 #[repr(C)]
 struct HostNode {
-    function: extern "C" fn(&HostCopy),
-    data: &'static HostCopy,
+    function: unsafe extern "C" fn(&Transfer),
+    data: &'static Transfer,
 }
 
 crate::hip_functions! {
@@ -21,6 +21,7 @@ crate::hip_functions! {
     fn hipGraphExecHostNodeSetParams(executable: Address, node: Address, params: &HostNode);
     fn hipGraphHostNodeSetParams(node: Address, params: &HostNode);
     fn hipGraphNodeGetType(node: Address, out: *mut c_int);
+    fn hipLaunchHostFunc(stream: Stream, function: unsafe extern "C" fn(&Transfer), data: &'static Transfer);
     fn hipStreamGetCaptureInfo_v2(stream: Stream, state: *mut c_int, id: *mut u64, graph: *mut Address, after: *mut *const Address, count: *mut usize);
     fn hipStreamUpdateCaptureDependencies(stream: Stream, nodes: *mut Address, count: usize, flags: c_uint);
 }
@@ -29,113 +30,49 @@ pub fn are_needed() -> bool {
     hip::version().is_some_and(hip::Version::lacks_graph_host_copies)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct End {
-    address: Address,
-    row_pitch: usize,
-    slice_pitch: usize,
+/// Whether this is a sound copy that HIP cannot do: both ends on the host, and one pageable.
+fn is_beyond_hip(copy: &Transfer) -> bool {
+    let Some(source) = copy.source_end().filter(|_| copy.is_sound()) else {
+        return false;
+    };
+    let types =
+        HipScope::begin().map(|_scope| [copy.target, source].map(|end| memory_type(end.address)));
+    use MemoryType::{Host, Unregistered};
+    matches!(
+        types,
+        Ok([Unregistered, Unregistered | Host] | [Host, Unregistered])
+    )
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct HostCopy {
-    target: End,
-    source: End,
-    size: Triple,
-}
-
-impl HostCopy {
-    pub fn linear(target: Address, source: Address, bytes: usize) -> Option<Self> {
-        Self::rows((target, bytes), (source, bytes), bytes, 1)
-    }
-
-    /// Each end is an address and a pitch.
-    pub fn rows(
-        target: (Address, usize),
-        source: (Address, usize),
-        width: usize,
-        height: usize,
-    ) -> Option<Self> {
-        let end = |(address, row_pitch)| End {
-            address,
-            row_pitch,
-            slice_pitch: 0,
-        };
-        let size = Triple {
-            x: width,
-            y: height,
-            z: 1,
-        };
-        Some(Self {
-            target: end(target),
-            source: end(source),
-            size,
-        })
-    }
-
-    /// # Safety
-    /// `params` is null or valid.
-    pub unsafe fn boxed(params: *const Copy3D) -> Option<Self> {
-        // SAFETY: the caller vouches for it.
-        let params = unsafe { params.as_ref() }?;
-        let end = |end: &End3D| {
-            end.array.is_null().then(|| End {
-                address: end.memory.address.plus(end.memory.offset_of(end.at)),
-                row_pitch: end.memory.pitch,
-                slice_pitch: end.memory.pitch.saturating_mul(end.memory.height),
-            })
-        };
-        Some(Self {
-            target: end(&params.target)?,
-            source: end(&params.source)?,
-            size: params.size,
-        })
-    }
-
-    /// Whether this is a sound copy that HIP cannot do: both ends on the host, and one pageable.
-    fn is_beyond_hip(&self) -> bool {
-        let ends = [self.target, self.source];
-        let is_sound = ends
-            .iter()
-            .all(|end| !end.address.is_null() && end.row_pitch >= self.size.x);
-        let types = || HipScope::begin().map(|_scope| ends.map(|end| memory_type(end.address)));
-        use MemoryType::{Host, Unregistered};
-        is_sound
-            && matches!(
-                types(),
-                Ok([Unregistered, Unregistered | Host] | [Host, Unregistered])
-            )
-    }
-
+impl HostNode {
     /// HIP cannot tell when the last graph that uses a node is gone, so the description is kept
     /// for good; once only, so that building the same graph again takes no more memory.
-    fn node(self) -> HostNode {
-        static KEPT: Table<HostCopy, &'static HostCopy> = table();
+    fn new(transfer: Transfer) -> Self {
+        static KEPT: Table<Transfer, &'static Transfer> = table();
+        unsafe extern "C" fn run(transfer: &Transfer) {
+            // SAFETY: the program asked for this transfer, of memory that is the host's.
+            unsafe { transfer.run() }
+        }
         let data = *KEPT
-            .entry(self)
-            .or_insert_with(|| Box::leak(Box::new(self)));
-        HostNode {
-            function: Self::run,
+            .entry(transfer)
+            .or_insert_with(|| Box::leak(Box::new(transfer)));
+        Self {
+            function: run,
             data,
         }
     }
+}
 
-    extern "C" fn run(&self) {
-        for (slice, row) in (0..self.size.z).flat_map(|z| (0..self.size.y).map(move |y| (z, y))) {
-            let start = |end: End| {
-                end.address
-                    .plus(slice.wrapping_mul(end.slice_pitch))
-                    .plus(row.wrapping_mul(end.row_pitch))
-            };
-            // SAFETY: the program asked for this copy, of memory that is the host's.
-            unsafe {
-                libc::memmove(
-                    start(self.target).as_ptr(),
-                    start(self.source).as_ptr(),
-                    self.size.x,
-                )
-            };
-        }
-    }
+/// Adds a host node for `transfer` to the capture of `stream`, on HIP 6 or later.
+///
+/// # Safety
+/// The program has asked for the transfer, and its ends are on the host.
+pub unsafe fn launch_kept(stream: Stream, transfer: Transfer) -> Status {
+    const HOST_NODE_SINCE_6: c_int = 3;
+    HOST_NODE.store(HOST_NODE_SINCE_6, Relaxed);
+    let HostNode { function, data } = HostNode::new(transfer);
+    // SAFETY: HIP checks the stream, and the caller vouches for the transfer.
+    unsafe { hipLaunchHostFunc(stream, function, data) }
 }
 
 fn memory_type(address: Address) -> MemoryType {
@@ -152,17 +89,17 @@ static HOST_NODE: AtomicI32 = AtomicI32::new(i32::MIN);
 
 /// # Safety
 /// As for [`add`].
-unsafe fn add_node(
+pub unsafe fn add_node(
     out: *mut Address,
     graph: Address,
     after: *const Address,
     count: usize,
-    copy: HostCopy,
+    copy: Transfer,
 ) -> Status {
     let mut kind = 0;
     // SAFETY: the caller vouches for the arguments, and a successful call has written `out`.
     let mut add = || unsafe {
-        hipGraphAddHostNode(out, graph, after, count, &copy.node()).ok()?;
+        hipGraphAddHostNode(out, graph, after, count, &HostNode::new(copy)).ok()?;
         hipGraphNodeGetType(*out, &raw mut kind).ok()
     };
     add().map(|()| HOST_NODE.store(kind, Relaxed)).into()
@@ -175,10 +112,10 @@ pub unsafe fn add(
     graph: Address,
     after: *const Address,
     count: usize,
-    copy: Option<HostCopy>,
+    copy: Option<Transfer>,
     forward: Forward<'_>,
 ) -> Status {
-    match copy.filter(HostCopy::is_beyond_hip) {
+    match copy.filter(is_beyond_hip) {
         // SAFETY: the caller vouches for the arguments.
         Some(copy) => unsafe { add_node(out, graph, after, count, copy) },
         None => forward(),
@@ -192,27 +129,37 @@ pub unsafe fn add(
 pub unsafe fn set(
     executable: Option<Address>,
     node: Address,
-    copy: Option<HostCopy>,
+    copy: Option<Transfer>,
+    forward: Forward<'_>,
+) -> Status {
+    // SAFETY: the caller vouches for the handles.
+    unsafe { set_node(executable, node, || copy.filter(is_beyond_hip), forward) }
+}
+
+/// Gives a host node the transfer of `on_host`, and leaves any other node to `forward`.
+///
+/// # Safety
+/// As for [`set`], and the CPU can use the ends of the transfer.
+pub unsafe fn set_node(
+    executable: Option<Address>,
+    node: Address,
+    on_host: impl FnOnce() -> Option<Transfer>,
     forward: Forward<'_>,
 ) -> Status {
     let mut kind = -1;
     // SAFETY: the caller vouches for the handles.
     unsafe {
-        if node.is_null() || hipGraphNodeGetType(node, &raw mut kind) != Status::SUCCESS {
+        if node.is_null()
+            || hipGraphNodeGetType(node, &raw mut kind) != Status::SUCCESS
+            || kind != HOST_NODE.load(Relaxed)
+        {
             return forward();
         }
-        match (
-            kind == HOST_NODE.load(Relaxed),
-            copy.filter(HostCopy::is_beyond_hip),
-            executable,
-        ) {
-            (false, ..) => forward(),
-            (true, Some(copy), None) => hipGraphHostNodeSetParams(node, &copy.node()),
-            (true, Some(copy), Some(graph)) => {
-                hipGraphExecHostNodeSetParams(graph, node, &copy.node())
-            }
+        match (on_host().map(HostNode::new), executable) {
+            (Some(params), None) => hipGraphHostNodeSetParams(node, &params),
+            (Some(params), Some(graph)) => hipGraphExecHostNodeSetParams(graph, node, &params),
             // HIP does not let a copy change its direction either.
-            (true, None, _) => ffi::set_last_error(Status::INVALID_VALUE),
+            (None, _) => ffi::set_last_error(Status::INVALID_VALUE),
         }
     }
 }
@@ -221,9 +168,9 @@ pub unsafe fn set(
 ///
 /// # Safety
 /// `copy` is one that the program has asked for.
-pub unsafe fn capture(stream: Stream, copy: Option<HostCopy>, forward: Forward<'_>) -> Status {
+pub unsafe fn capture(stream: Stream, copy: Option<Transfer>, forward: Forward<'_>) -> Status {
     const REPLACE: c_uint = 1;
-    let Some(copy) = copy.filter(|copy| stream.is_capturing() && copy.is_beyond_hip()) else {
+    let Some(copy) = copy.filter(|copy| stream.is_capturing() && is_beyond_hip(copy)) else {
         return forward();
     };
     let (mut state, mut id, mut graph, mut node) = (0, 0, Address::NULL, Address::NULL);

@@ -2,13 +2,15 @@
 
 use super::Forward;
 use crate::base::ids::{Address, Place};
-use crate::base::thread;
+use crate::base::system::KeepErrno;
+use crate::base::thread::{self, Request};
 use crate::blocks::{Block, Mark, REGISTRY, Stage};
 use crate::checker;
-use crate::engine::{adopt, park, room};
-use crate::hip::{self, Status, ffi};
+use crate::engine::{adopt, devices, park, room};
+use crate::hip::{self, HipScope, Status, ffi};
+use crate::openmp::cache;
 
-/// Tries again without the parked blocks, if they may be what the allocation lacked.
+/// Tries again without the parked blocks and those in OpenMP's cache, if they may be what the allocation lacked.
 pub fn allocate(forward: Forward<'_>) -> Status {
     retry(forward, |status| status == Status::OUT_OF_MEMORY)
 }
@@ -32,32 +34,55 @@ pub fn allocate_array(forward: Forward<'_>) -> Status {
 }
 
 fn retry(forward: Forward<'_>, lacked_memory: impl Fn(Status) -> bool) -> Status {
-    let pending = REGISTRY.has_parked().then(ffi::peek_last_error);
+    let has_cache = cache::runtimes().next().is_some();
+    let pending = (has_cache || REGISTRY.has_parked()).then(ffi::peek_last_error);
     // A failed attempt would replace an error that cannot be raised again. Without a retry here,
     // ROCr's hook makes what room it can.
     let Some(pending) = pending.filter(|&error| ffi::can_set_last_error(error)) else {
         return forward();
     };
-    let attempt = || thread::setting(|thread| &thread.will_retry, true, forward);
+    let attempt = |is_tentative| {
+        let attempt = || thread::setting(|thread| &thread.will_retry, true, forward);
+        thread::setting(|thread| &thread.is_tentative, is_tentative, attempt)
+    };
+    let try_again = |is_tentative| {
+        ffi::clear_last_error();
+        ffi::set_last_error(pending);
+        attempt(is_tentative)
+    };
+    let refused = || thread::with(|thread| thread.refused.get());
     thread::with(|thread| thread.refused.set(None));
-    let mut status = attempt();
-    if lacked_memory(status) {
-        // HIP refuses some requests by its own count of free memory, without asking ROCr.
-        let request = thread::with(|thread| thread.refused.get())
-            .or_else(room::any_request_on_current_device);
-        request.inspect(|&request| {
-            room::retry(request, || {
-                ffi::clear_last_error();
-                ffi::set_last_error(pending);
-                status = attempt();
-                !lacked_memory(status)
-            });
+    let mut status = attempt(has_cache);
+    if lacked_memory(status) && has_cache && flush_caches(refused()) {
+        status = try_again(true);
+    }
+    // The cached blocks that HIP has records of are now parked too. HIP refuses some requests by
+    // its own count of free memory, without asking ROCr.
+    if lacked_memory(status)
+        && let Some(request) = refused().or_else(room::any_request_on_current_device)
+    {
+        room::retry(request, || {
+            status = try_again(false);
+            !lacked_memory(status)
         });
     }
-    if status == Status::SUCCESS {
+    if status == Status::SUCCESS && REGISTRY.has_parked() {
         park::after_allocation();
     }
     status
+}
+
+/// Has OpenMP give up the freed blocks that it keeps where a request has failed.
+fn flush_caches(refused: Option<Request>) -> bool {
+    let _errno = KeepErrno::new();
+    let gpu = match refused.map(|request| request.place) {
+        Some(Place::Gpu(gpu)) => Some(gpu),
+        Some(Place::Host) => None,
+        None => {
+            (HipScope::begin().ok()).and_then(|scope| devices::gpu_of(&scope, scope.saved_device()))
+        }
+    };
+    gpu.is_some_and(cache::flush)
 }
 
 fn openmp_block(address: Address) -> Option<Block> {

@@ -1,13 +1,14 @@
 //! The hooks for memory. LLVM and HIP allocate from pools, and GCC from regions.
 
 use super::hooked;
-use crate::base::ids::{Address, Runtime};
-use crate::base::thread::{self, Request};
-use crate::blocks::{Block, Life, REGISTRY, Source};
+use crate::base::ids::{Address, Place, Runtime};
+use crate::base::thread::{self, Flush, Request};
+use crate::blocks::{Block, Life, REGISTRY, Source, VRAM_PIECE};
 use crate::checker;
 use crate::engine::{self, adopt, events, ordered, park, peers, room};
 use crate::entry::guard;
 use crate::loader::caller::{self, Caller};
+use crate::openmp::cache;
 use crate::rocr::ffi::{Handle, HsaStatus, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS};
 
 pub unsafe extern "C" fn pool_allocate(
@@ -76,6 +77,11 @@ unsafe fn allocate(
     let allocated = || unsafe { out.read() };
 
     let for_openmp = |runtime: Runtime, forward: &dyn Fn() -> HsaStatus| {
+        if size == cache::FLUSH_SIZE
+            && let Some(base) = answer_flush()
+        {
+            return hand_out(base);
+        }
         let source = Source::Pool(pool);
         if is_plain
             && REGISTRY.has_parked()
@@ -130,10 +136,32 @@ unsafe fn allocate(
     })
 }
 
+/// The answer to the request by which the shim has an OpenMP runtime empty its cache.
+#[cold]
+fn answer_flush() -> Option<Address> {
+    match thread::with(|thread| thread.flush.get()) {
+        Flush::NotAsked => None,
+        Flush::Asked => {
+            thread::with(|thread| thread.flush.set(Flush::Refused));
+            Some(Address::NULL)
+        }
+        Flush::Refused => {
+            let (pool, mut page) = (hooked().topology.pool_in(Place::Host)?, Address::NULL);
+            // SAFETY: `page` is a live local. Its only user is the shim, which frees it unread.
+            unsafe { (hooked().next.pool_allocate)(pool, 1, 0, &raw mut page) };
+            Some(page)
+        }
+    }
+}
+
 /// HIP holds a lock here, and cannot be asked to release anything.
 #[inline(never)]
 fn allocate_for_another(request: Request, forward: &dyn Fn() -> HsaStatus) -> HsaStatus {
-    let status = forward();
+    // Some builds of ROCr print a line for every allocation that fails.
+    let status = match thread::with(|thread| thread.is_tentative.get()) && is_too_large(request) {
+        true => OUT_OF_RESOURCES,
+        false => forward(),
+    };
     if status != OUT_OF_RESOURCES {
         return status;
     }
@@ -145,6 +173,15 @@ fn allocate_for_another(request: Request, forward: &dyn Fn() -> HsaStatus) -> Hs
         true => forward(),
         false => status,
     }
+}
+
+/// Small requests are not worth the system call that tells how much VRAM is free.
+fn is_too_large(Request { place, size }: Request) -> bool {
+    let Place::Gpu(gpu) = place else {
+        return false;
+    };
+    let free = || hooked().topology.gpu(gpu)?.free_memory();
+    size > VRAM_PIECE && free().is_some_and(|free| free < size)
 }
 
 #[inline(always)]

@@ -2,10 +2,11 @@
 
 mod code;
 mod memory;
+mod pointers;
 mod users;
 
 use crate::base::ids::Address;
-use crate::rocr::ffi::{Handle, HsaStatus};
+use crate::rocr::ffi::{Handle, HsaStatus, PointerInfo};
 use crate::rocr::table::Functions;
 use crate::rocr::{self, Rocr};
 use std::ffi::{c_char, c_void};
@@ -40,6 +41,17 @@ pub(super) static HOOKS: Functions = Functions {
         memory::allow_access,
         (u32, *const Handle, *const u32, Address),
         "r8"
+    ),
+    pointer_info: with_caller!(
+        pointers::pointer_info,
+        (
+            Address,
+            *mut PointerInfo,
+            *mut c_void,
+            *mut c_void,
+            *mut c_void
+        ),
+        "r9"
     ),
     load_code: with_caller!(
         code::load,

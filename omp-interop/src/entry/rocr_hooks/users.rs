@@ -1,7 +1,7 @@
 //! The hooks that show when each runtime starts and stops using ROCr.
 
 use super::hooked;
-use crate::entry::guard;
+use crate::entry::{guard, zero_copy};
 use crate::loader::caller::{self, Caller};
 use crate::rocr::ffi::HsaStatus;
 use crate::{hip, loader, openmp};
@@ -14,7 +14,10 @@ pub unsafe extern "C" fn iterate_agents(
     return_address: usize,
 ) -> HsaStatus {
     guard::own_work(|| match caller::identify(return_address) {
-        Caller::OpenMp(runtime) => openmp::note_use_of_rocr(runtime, true),
+        Caller::OpenMp(runtime) => {
+            openmp::note_use_of_rocr(runtime, true);
+            zero_copy::start();
+        }
         Caller::Hip if !hip::has_started() => {
             // The shim will call HIP from OpenMP's routines, when the program may have closed it.
             loader::symbol_in(loader::HIP, c"hipFree")

@@ -1,0 +1,18 @@
+//! What ROCr knows about memory that it did not allocate.
+
+use super::ffi::{self, PointerInfo};
+use crate::base::ids::Address;
+
+const UNKNOWN: u32 = 0;
+const ALLOCATED: u32 = 1;
+const LOCKED: u32 = 2;
+
+/// Whether `address` lies in none of ROCr's allocations. A runtime may have locked its page.
+pub fn is_foreign(address: Address) -> bool {
+    ffi::pointer_info(address).is_some_and(|(info, _)| matches!(info.kind, UNKNOWN | LOCKED))
+}
+
+/// Changes ROCr's answer about `address` into one about an allocation that starts there.
+pub fn describe_as_allocated(info: &mut PointerInfo, address: Address) {
+    (info.kind, info.base) = (ALLOCATED, address);
+}

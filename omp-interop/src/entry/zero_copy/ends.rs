@@ -55,6 +55,8 @@ pub(super) struct Ends {
     /// It has another pageable operand, which the program may use again as soon as it returns.
     pub has_host_operand: bool,
     pub route: Route,
+    /// The target and the source, where they are pageable.
+    pageable: [Option<Address>; 2],
 }
 
 impl Ends {
@@ -74,6 +76,7 @@ impl Ends {
             .map(|operand| operand.filter(|it| Memory::at(&scope, it.address) == Memory::Pageable));
         pageable.iter().flatten().next()?;
         Some(Self {
+            pageable: pageable.map(|operand| Some(operand?.address)),
             maps: pageable.map(|it| it.filter(|it| it.role == Role::Device).map(|it| it.address)),
             has_host_operand: pageable.iter().flatten().any(|it| it.role != Role::Device),
             route: transfer.map_or(Some(Route::Unknown), |transfer| route(&scope, transfer))?,
@@ -84,10 +87,21 @@ impl Ends {
         self.maps != [None; 2]
     }
 
-    /// Whether HIP cannot make a graph node of this call. Between pageable ends it can do linear
-    /// copies that name no device, and takes every other shape for a linear one.
+    /// Whether HIP cannot make a graph node of this call. Between two pageable operands it can do
+    /// a copy that names no device, but it ignores the pitches and the offsets.
     pub fn is_beyond_graphs(&self) -> bool {
-        self.has_map() || matches!(self.route, Route::Host(transfer) if transfer.has_rows())
+        let (Route::Host(copy), [Some(target), Some(source)]) = (self.route, self.pageable) else {
+            return self.has_map();
+        };
+        let is_packed = |(end, start): (End, Address)| {
+            let bytes = copy
+                .size
+                .x
+                .saturating_mul(copy.size.y)
+                .saturating_mul(copy.size.z);
+            end.address == start && end.last_byte(copy.size) == Some(start.plus(bytes - 1))
+        };
+        self.has_map() || !copy.ends().zip([target, source]).all(is_packed)
     }
 }
 

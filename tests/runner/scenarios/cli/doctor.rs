@@ -277,6 +277,11 @@ fn zero_copy_maps(stack: &'static Stack) -> Result {
         .stdout_has("(APU, XNACK on)")?
         .stdout_has("OMPHIP_ZERO_COPY is off")?
         .stdout_has("omphip does not work on this node's zero-copy maps")?;
+
+    let found = diagnosis(doctor(stack)?.bar(Bar::Apu), 0)?;
+    let calls = found["zero_copy_calls"].as_array().unwrap();
+    assert_eq!(calls[0]["without"]["result"], "hipErrorInvalidValue");
+    assert!(calls.iter().all(|call| call["with"]["result"] == "ok"), "{found}");
     Ok(())
 }
 

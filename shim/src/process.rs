@@ -46,6 +46,8 @@ unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_v
 }
 export!(dlsym @ "GLIBC_2.2.5" = dlsym);
 export!(dlsym @ "GLIBC_2.34" = dlsym);
+// A wheel that is not linked with libdl, such as hip-python, asks for `dlsym` with no version.
+export!(dlsym @ "OMPHIP_0" = dlsym);
 
 /// AddressSanitizer refuses to start behind any preloaded library, in case that replaces one of
 /// its functions. The shim replaces none.

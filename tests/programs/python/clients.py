@@ -47,6 +47,25 @@ class Ctypes:
         self.write(device, [2 * value for value in self.read(device)])
 
 
+class HipPython(Ctypes):
+    """AMD's bindings, which open HIP when the first function is called."""
+
+    def __init__(self) -> None:
+        self.hip = import_module("hip.hip")
+
+    def allocate(self) -> int:
+        status, device = self.hip.hipMalloc(SIZE)
+        assert status == 0
+        return int(device)
+
+    def copy(self, to: int, source: int, kind: int) -> None:
+        assert self.hip.hipMemcpy(to, source, SIZE, self.hip.hipMemcpyKind(kind)) == (0,)
+
+    def clear(self, device: int, size: int) -> None:
+        assert self.hip.hipMemset(device, 0, size) == (0,)
+        assert self.hip.hipStreamSynchronize(None) == (0,)
+
+
 class CuPy:
     """Extension modules that link HIP, and that Python opens with RTLD_LOCAL."""
 
@@ -94,6 +113,7 @@ def take_turns(client: Ctypes | CuPy, library: ctypes.CDLL, device: int) -> None
 def main(library_path: str, client_name: str) -> None:
     clients: dict[str, type[Ctypes | CuPy]] = {
         "ctypes": Ctypes,
+        "hip_python": HipPython,
         "cupy": CuPy,
     }
     client = clients[client_name]() if os.environ["FIRST"] == "hip" else None

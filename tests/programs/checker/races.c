@@ -167,6 +167,22 @@ MISTAKE(races_with_a_pointer_in_a_structure) {
     REGION(block, 8); /* called: race */
 }
 
+/* The kernel's second pointer is both the end of one block and the start of the next. */
+MISTAKE(races_on_a_block_that_follows_another_argument) {
+    enum { PAGE = 4096, COUNT = 8 };
+    char *pages[COUNT];
+    int next = 1;
+    for (int i = 0; i < COUNT; i++)
+        CHECK_HIP(hipMalloc((void **)&pages[i], PAGE));
+    while (pages[next - 1] + PAGE != pages[next])
+        CHECK(++next < COUNT);
+    launch_on_range(pages[next - 1], pages[next], stream);
+    if (mended) CHECK_HIP(hipStreamSynchronize(stream));
+    REGION(pages[next], 8); /* called: race */
+    for (int i = 0; i < COUNT; i++)
+        CHECK_HIP(hipFree(pages[i]));
+}
+
 MISTAKE(races_on_hips_own_memory) {
     char *native;
     CHECK_HIP(hipMalloc((void **)&native, SMALL)); /* allocated */

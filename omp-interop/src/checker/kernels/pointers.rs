@@ -55,10 +55,11 @@ pub fn as_built_in(pointers: &mut Vec<Pointer>, name: &str) {
 pub fn examine(pointers: &[Pointer], gpu: Gpu, operation: &Operation) -> Vec<Touch> {
     let mut touches = Vec::new();
     for pointer in pointers {
-        if pointer.address.0 < LOWEST_ADDRESS || ends_a_range(pointer.address, pointers) {
+        if pointer.address.0 < LOWEST_ADDRESS {
             continue;
         }
-        if super::super::is_checking() {
+        // Blocks often lie side by side, so such an address still counts as touching a live one.
+        if super::super::is_checking() && !ends_a_range(pointer.address, pointers) {
             check(pointer, gpu, operation);
         }
         touches.extend(match pointer.trust {

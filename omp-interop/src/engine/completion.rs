@@ -3,6 +3,7 @@
 use super::devices;
 use crate::base::ids::{Address, HipDevice, Place};
 use crate::blocks::REGISTRY;
+use crate::hip::operand::{Operand, Role};
 use crate::hip::{self, HipScope, MemoryType, Status, Stream, ffi};
 
 /// The operands of one call.
@@ -11,22 +12,25 @@ pub struct Touched {
     pub operands: usize,
     pub adopted: usize,
     /// The two ends of a copy.
-    ends: [Address; 2],
+    ends: [Option<Operand>; 2],
 }
 
 impl Touched {
-    pub fn add(&mut self, address: Address, is_adopted: bool) {
+    pub fn add(&mut self, operand: Operand, is_adopted: bool) {
         if let Some(end) = self.ends.get_mut(self.operands) {
-            *end = address;
+            *end = Some(operand);
         }
         self.operands += 1;
         self.adopted += usize::from(is_adopted);
     }
 }
 
-/// Waits for the work that a call has just queued, and gives the call's result.
-pub fn wait(stream: Stream, touched: &Touched) -> Status {
+/// Waits for the work that a call has just queued, unless HIP has, and gives the call's result.
+pub fn wait(stream: Stream, touched: &Touched, is_blocking: bool) -> Status {
     let waited = HipScope::begin().and_then(|mut scope| {
+        if is_blocking && has_host_end(touched) {
+            return Ok(());
+        }
         wait_everywhere(&scope, stream, touched).inspect_err(|&error| scope.fail_with(error))
     });
     // HIP 7 keeps the last call's result beside the last error, for `hipExtGetLastError`.
@@ -35,6 +39,17 @@ pub fn wait(stream: Stream, touched: &Touched) -> Status {
         ffi::set_last_error(Status::SUCCESS);
     }
     waited.into()
+}
+
+/// HIP completes a blocking copy itself if one end is on the host. It decides that by the kind of
+/// copy in some calls and by the pointer in others, so both must say so.
+fn has_host_end(touched: &Touched) -> bool {
+    let is_on_host = |end: &Operand| match REGISTRY.find(end.address) {
+        Some(block) => block.place == Place::Host,
+        None => device_holding(end.address).is_none(),
+    };
+    touched.operands == 2
+        && (touched.ends.iter().flatten()).any(|end| end.role == Role::Any && is_on_host(end))
 }
 
 fn wait_everywhere(scope: &HipScope, stream: Stream, touched: &Touched) -> Result<(), Status> {
@@ -47,8 +62,11 @@ fn wait_everywhere(scope: &HipScope, stream: Stream, touched: &Touched) -> Resul
         return Ok(());
     }
     // HIP moves a copy on another GPU's memory to that GPU's null stream.
-    let places = (touched.ends).map(|end| REGISTRY.find(end).map(|block| block.place));
-    for (end, place) in touched.ends.into_iter().zip(places) {
+    let ends = touched
+        .ends
+        .map(|end| end.map_or(Address::NULL, |end| end.address));
+    let places = ends.map(|end| REGISTRY.find(end).map(|block| block.place));
+    for (end, place) in ends.into_iter().zip(places) {
         let device = match place {
             Some(Place::Gpu(gpu)) => devices::known(gpu),
             None if places.contains(&Some(Place::Host)) => device_holding(end),

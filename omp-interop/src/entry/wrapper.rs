@@ -138,7 +138,7 @@ impl Wrapper {
         let (mut touched, mut freed) = (Touched::default(), None);
         operands(&mut |operand| {
             let mark = adopt::adopt(operand.address);
-            touched.add(operand.address, mark == Some(Mark::Adopted));
+            touched.add(operand, mark == Some(Mark::Adopted));
             if mark == Some(Mark::Parked) && !is_forgotten(operand.address) {
                 // Without omphip a copy takes a freed pointer for the host's, and gives no error.
                 touched.adopted += 1;
@@ -166,7 +166,8 @@ pub fn find_next(next: &Next) -> Option<usize> {
     #[cold]
     fn search(next: &Next) -> Option<usize> {
         let _errno = KeepErrno::new();
-        guard::own_work(status::audit);
+        // Only a HIP call needs the shim, and a host-only OpenMP program is spared the search.
+        guard::own_work(|| next.name().contains("hip").then(status::audit));
         let found = guard::caught(|| next.find()).flatten();
         if found.is_none() {
             guard::caught(|| status::report_missing(next.name()));
@@ -192,8 +193,12 @@ fn finish(timing: Timing, touched: &Touched) -> Status {
         Timing::Async(stream) if settings::get().async_mode == Async::Block => Some(stream),
         _ => None,
     };
-    let stream = must_wait_for.filter(|_| touched.adopted > 0);
-    let status = stream.map_or(Status::SUCCESS, |stream| completion::wait(stream, touched));
+    let is_blocking = matches!(timing, Timing::Blocking(_));
+    let stream = must_wait_for
+        .filter(|_| touched.adopted > 0 && settings::get().async_mode != Async::Native);
+    let status = stream.map_or(Status::SUCCESS, |stream| {
+        completion::wait(stream, touched, is_blocking)
+    });
     if status == Status::SUCCESS && (must_wait_for.is_some() || timing == Timing::Waits) {
         park::after_wait();
     }

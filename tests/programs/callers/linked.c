@@ -37,5 +37,4 @@ static void *procedure_address(void *unused, const char *name) {
 }
 
 //@ only: hip>=6.2
-//@ env: OMPHIP_ADOPT=eager
-CASE(hipGetProcAddress_with_eager_adoption) { exercise_new_block(hip_from(procedure_address, NULL)); }
+CASE(through_hipGetProcAddress) { exercise_new_block(hip_from(procedure_address, NULL)); }

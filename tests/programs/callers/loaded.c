@@ -49,8 +49,9 @@ CASE(application_with_deep_binding) {
 }
 
 /* The second round meets the block that the first one freed. */
-//@ env: OMPHIP_ADOPT=eager
-CASE(dlsym_on_a_handle_with_eager_adoption) {
+//@ variant: lazy
+//@ variant: eager OMPHIP_ADOPT=eager
+CASE(dlsym_on_a_handle) {
     const struct hip hip = open_hip();
     const struct owner owner = open_owner();
     for (int round = 0; round < 2; round++) {
@@ -60,8 +61,6 @@ CASE(dlsym_on_a_handle_with_eager_adoption) {
     }
 }
 
-/* A block that is older than HIP is adopted at OpenMP's next allocation. */
-//@ env: OMPHIP_ADOPT=eager
 CASE(hip_opened_after_the_allocation) {
     const struct owner owner = open_owner();
     void *older = owner.allocate(SIZE);

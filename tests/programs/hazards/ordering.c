@@ -98,6 +98,69 @@ CASE(plain_calls_are_complete_on_return) {
     buffer_free(&source);
 }
 
+static hipError_t copy_with_host(enum call call, void *to, void *from, hipMemcpyKind direction) {
+    hipMemcpy3DParms box = copy_3d(to, from);
+    box.kind = direction;
+    if (call == COPY_DRIVER)
+        return direction == hipMemcpyDeviceToHost ? hipMemcpyDtoH(to, from, TOUCHED) : hipMemcpyHtoD(to, from, TOUCHED);
+    if (call == COPY_2D)
+        return hipMemcpy2D(to, WIDTH, from, WIDTH, WIDTH, ROWS, direction);
+    return call == COPY ? hipMemcpy(to, from, TOUCHED, direction) : hipMemcpy3D(&box);
+}
+
+/* The shim adds no wait to these, so HIP must complete them itself, as the control shows. A copy
+ * that only claims to come from the host still gets the shim's wait. */
+//@ origins: target_alloc
+//@ only: clang
+CASE(copies_with_the_host_are_complete_on_return) {
+    struct buffer buffer = new_buffer(UNCACHED), source = holding(NEW, ORIGIN_HIP_MALLOC, 0);
+    unsigned char pageable[TOUCHED], *hosts[] = {pageable, NULL};
+    CHECK_HIP(hipHostMalloc((void **)&hosts[1], TOUCHED, 0));
+    for (size_t host = 0; host < COUNT(hosts); host++) {
+        for (enum call call = COPY; call < CALLS; call++) {
+            store(&buffer, OLD);
+            memset(hosts[host], NEW, TOUCHED);
+            hold_stream(NULL);
+            release_when_waited_for();
+            CHECK_HIP(copy_with_host(call, buffer.data, hosts[host], hipMemcpyHostToDevice));
+            CHECK_EQ(first_byte(&buffer), NEW);
+            end_hold();
+
+            memset(hosts[host], OLD, TOUCHED);
+            hold_stream(NULL);
+            release_when_waited_for();
+            CHECK_HIP(copy_with_host(call, hosts[host], buffer.data, hipMemcpyDeviceToHost));
+            CHECK_FILLED(hosts[host], NEW, TOUCHED);
+            end_hold();
+        }
+    }
+    store(&buffer, OLD);
+    hold_stream(NULL);
+    release_when_waited_for();
+    CHECK_HIP(hipMemcpy(buffer.data, source.data, TOUCHED, hipMemcpyDefault));
+    check_holds(&buffer, NEW);
+    end_hold();
+    buffer_free(&source);
+    buffer_free(&buffer);
+}
+
+//@ origins: target_alloc
+//@ env: OMPHIP_ASYNC=native
+//@ only: clang hip>=5.7
+CASE(native_calls_return_as_they_do_on_hips_memory) {
+    struct buffer source = holding(NEW, ORIGIN_HIP_MALLOC, 0), buffer = new_buffer(UNCACHED);
+    const enum call early[] = {FILL, COPY};
+    for (size_t i = 0; i < COUNT(early); i++) {
+        store(&buffer, OLD);
+        hold_stream(NULL);
+        CHECK_HIP(call_plain(early[i], buffer.data, source.data));
+        end_hold();
+        check_holds(&buffer, NEW);
+    }
+    buffer_free(&buffer);
+    buffer_free(&source);
+}
+
 enum form { FILL_SPT, COPY_SPT, WITH_STREAM, PEER, FROM_PINNED, TO_SYMBOL, FORMS };
 
 /* `symbol` is the host's address of the variable at `to`. */

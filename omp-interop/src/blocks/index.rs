@@ -8,7 +8,9 @@ use crate::base::ids::Address;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-const VARIABLE_BITS: u32 = 8;
+/// Variables are noted in *granules* of this many bytes, which have a bit for each byte.
+const GRANULE: usize = u32::BITS as usize;
+const GRANULES: usize = 1024;
 
 /// All zeros when empty.
 pub struct Tables<const ROOT: usize> {
@@ -16,9 +18,10 @@ pub struct Tables<const ROOT: usize> {
     unadopted: PageSet<ROOT>,
     /// The pages of the adopted blocks, which a blocking call must wait for.
     adopted: PageSet<ROOT>,
-    /// Addresses in adopted variables that calls have named, each in its one possible place.
-    /// Their pages seldom leave `unadopted`, since few programs give HIP every variable.
-    variables: [AtomicU64; 1 << VARIABLE_BITS],
+    /// The granules of adopted variables that calls have named, each in its one possible place:
+    /// its [`tag`] in the upper half of the word, and its adopted bytes in the lower. Their pages
+    /// seldom leave `unadopted`, since few programs give HIP every variable.
+    variables: [AtomicU64; GRANULES],
 }
 
 impl<const ROOT: usize> Default for Tables<ROOT> {
@@ -33,8 +36,14 @@ impl<const ROOT: usize> Default for Tables<ROOT> {
 
 impl<const ROOT: usize> Tables<ROOT> {
     #[inline(always)]
-    fn variable(&self, address: Address) -> &AtomicU64 {
-        &self.variables[address.scatter(VARIABLE_BITS)]
+    fn granule(&self, address: Address) -> &AtomicU64 {
+        &self.variables[address.0 / GRANULE % GRANULES]
+    }
+
+    #[inline(always)]
+    fn is_noted_variable(&self, address: Address) -> bool {
+        let word = self.granule(address).load(Acquire);
+        word >> GRANULE == tag(address) && word >> (address.0 % GRANULE) & 1 != 0
     }
 
     fn pages_marked(&self, mark: Mark) -> Option<&PageSet<ROOT>> {
@@ -43,6 +52,12 @@ impl<const ROOT: usize> Tables<ROOT> {
             Set::Adopted => &self.adopted,
         })
     }
+}
+
+/// What tells apart the granules that share a place. Addresses have 47 bits, so it has 32.
+#[inline(always)]
+fn tag(address: Address) -> u64 {
+    (address.0 / GRANULE / GRANULES) as u64
 }
 
 #[derive(PartialEq, Eq)]
@@ -82,7 +97,7 @@ impl<const ROOT: usize> Index<ROOT> {
         // SAFETY: `publish` made the word from a reference of this type, with a release.
         let tables: &Tables<ROOT> = unsafe { &*std::ptr::with_exposed_provenance(word as usize) };
         if tables.unadopted.contains(address) {
-            return !waits && tables.variable(address).load(Acquire) == address.0 as u64;
+            return !waits && tables.is_noted_variable(address);
         }
         !(waits && tables.adopted.contains(address))
     }
@@ -98,7 +113,10 @@ impl<const ROOT: usize> Index<ROOT> {
             Some(tables) if !has_young => std::ptr::from_ref(tables).expose_provenance() as u64,
             _ => STALE,
         };
-        self.0.store(word, Release);
+        // Even a store of the same value would take the word out of the readers' caches.
+        if self.0.load(Relaxed) != word {
+            self.0.store(word, Release);
+        }
     }
 
     /// In a child of `fork`, which has no GPU and may have inherited the registry's lock held.
@@ -122,10 +140,14 @@ impl<const ROOT: usize> Editor<ROOT> {
         }
     }
 
-    /// `address` lies in an adopted variable.
-    pub fn note_variable(&self, address: Address) {
+    /// `address` lies in this adopted variable.
+    pub fn note_variable(&self, address: Address, variable: &Block) {
         if let Some(tables) = self.tables {
-            tables.variable(address).store(address.0 as u64, Release);
+            let (slot, start) = (tables.granule(address), address.0 / GRANULE * GRANULE);
+            let below = |end: usize| (1_u64 << end.saturating_sub(start).min(GRANULE)) - 1;
+            let bytes = below(variable.base.0 + variable.size) & !below(variable.base.0);
+            let earlier = Some(slot.load(Relaxed)).filter(|word| word >> GRANULE == tag(address));
+            slot.store(earlier.unwrap_or(tag(address) << GRANULE) | bytes, Release);
         }
     }
 

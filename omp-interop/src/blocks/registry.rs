@@ -29,12 +29,18 @@ impl Deref for Outcome {
     }
 }
 
+/// For this many allocations after a wrapper has met young blocks, none is left young. Otherwise
+/// a thread that keeps allocating would send every other thread's calls to the lock.
+const PROMPT_ALLOCATIONS: u32 = 1024;
+
 /// What the lock guards.
 pub struct State<const ROOT: usize> {
     records: Records,
     parked: Parked,
     editor: Editor<ROOT>,
     waiters: usize,
+    /// How many of [`PROMPT_ALLOCATIONS`] are left.
+    prompt: u32,
 }
 
 impl<const ROOT: usize> State<ROOT> {
@@ -45,10 +51,13 @@ impl<const ROOT: usize> State<ROOT> {
             parked: Parked::new(),
             editor: Editor::new(),
             waiters: 0,
+            prompt: 0,
         }
     }
 }
 
+/// Its cache lines are its own, because allocations write them while wrappers read other statics.
+#[repr(align(128))]
 pub struct Registry<const ROOT: usize> {
     index: &'static Index<ROOT>,
     state: Mutex<State<ROOT>>,
@@ -93,8 +102,10 @@ impl<const ROOT: usize> Registry<ROOT> {
         if block.is_global() && state.records.touching(block.base.0..end).next().is_some() {
             return false;
         }
-        self.index.publish(&state.editor, true);
-        if !state.records.add_young(&block) || block.is_global() {
+        if state.records.add_young(&block) && !block.is_global() && state.prompt == 0 {
+            self.index.publish(&state.editor, true);
+        } else {
+            state.prompt = state.prompt.saturating_sub(1);
             self.age(state);
         }
         true
@@ -120,10 +131,14 @@ impl<const ROOT: usize> Registry<ROOT> {
 
     /// What a wrapper must do about `address`; `None` if it is not OpenMP's.
     pub fn mark(&self, address: Address) -> Option<Mark> {
-        let state = self.index.is_in_use().then(|| self.lock())?;
+        let state = &mut *self.index.is_in_use().then(|| lock(&self.state))?;
+        if state.records.has_young() {
+            state.prompt = PROMPT_ALLOCATIONS;
+            self.age(state);
+        }
         let block = state.records.holding(address)?;
         if block.is_global() && block.mark() == Mark::Adopted {
-            state.editor.note_variable(address);
+            state.editor.note_variable(address, &block);
         }
         Some(block.mark())
     }

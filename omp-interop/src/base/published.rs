@@ -17,13 +17,17 @@ impl<T: Send + Sync> Published<T> {
 
     #[inline]
     pub fn get(&self) -> Option<&'static T> {
-        // SAFETY: only leaked boxes are stored.
+        // SAFETY: only `'static` references are stored.
         unsafe { self.0.load(Acquire).as_ref() }
     }
 
     pub fn set(&self, value: T) -> &'static T {
-        let value = Box::leak(Box::new(value));
-        self.0.store(value, Release);
+        self.set_to(Box::leak(Box::new(value)))
+    }
+
+    /// The same without an allocation.
+    pub fn set_to(&self, value: &'static T) -> &'static T {
+        self.0.store(std::ptr::from_ref(value).cast_mut(), Release);
         value
     }
 
@@ -42,7 +46,7 @@ impl<T: Send + Sync> Published<T> {
             // SAFETY: the box is now leaked.
             Ok(_) => unsafe { &*new },
             // SAFETY: no other thread has seen `new`. What is stored differs from `earlier`, and
-            // null is never stored, so it is another leaked box.
+            // null is never stored, so it is a `'static` reference.
             Err(stored) => unsafe {
                 drop(Box::from_raw(new));
                 &*stored

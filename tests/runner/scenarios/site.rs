@@ -15,8 +15,23 @@ pub fn register(suite: &mut Suite) {
         is_unharmed(&java, "overflow caught\nchild 5\n")
     });
     suite.test("gdb", gdb);
+    suite.test("own_malloc", || {
+        let folder = tempfile::tempdir()?;
+        let program = Launch::on_host(compile(folder.path(), "own_malloc.c", &[])?);
+        // The checker does allocate at start-up. A rank is what any job's environment has.
+        let program = program
+            .env("SLURM_PROCID", "3")
+            .preload_before(product::shim()?);
+        program
+            .run()?
+            .success()?
+            .stdout_has("0 allocations before main")?;
+        Ok(())
+    });
     for sanitizer in ["address", "thread", "leak", "undefined"] {
-        suite.test(&format!("sanitizer::{sanitizer}"), move || sanitized(sanitizer));
+        suite.test(&format!("sanitizer::{sanitizer}"), move || {
+            sanitized(sanitizer)
+        });
     }
     suite.on_stacks("host_openmp", "", host_openmp);
     suite.on_stacks("host_fortran", "gcc", |stack| {
@@ -31,7 +46,9 @@ fn source(name: &str) -> String {
 
 /// A node has a GPU whether or not the program wants one, and libgomp starts ROCr there.
 fn on_gpu_node(stack: &'static Stack, program: &Path) -> Launch {
-    Launch::new(stack, program).without_shim().env("OMP_TARGET_OFFLOAD", "default")
+    Launch::new(stack, program)
+        .without_shim()
+        .env("OMP_TARGET_OFFLOAD", "default")
 }
 
 /// The launch with the shim preloaded, without and with the checker.
@@ -69,7 +86,9 @@ fn python_with_wheels() -> Result<PathBuf> {
     let build_folder = shim.ancestors().nth(2).expect("the shim is in release/");
     let wheels = build_folder.join("tools/site");
     let make = Launch::on_host("make").env("CARGO_TARGET_DIR", build_folder);
-    let make = make.arg(wheels.join("installed")).timeout(Duration::from_secs(1800));
+    let make = make
+        .arg(wheels.join("installed"))
+        .timeout(Duration::from_secs(1800));
     make.run()?.success()?;
     Ok(wheels.join("bin/python"))
 }
@@ -79,14 +98,21 @@ fn python() -> Result {
     let flags = ["-fopenmp", "-foffload=disable", "-fPIC", "-shared"];
     let library = compile(folder.path(), "host_openmp.c", &flags)?;
     let python = Launch::on_host(python_with_wheels()?).env("PYTHONDONTWRITEBYTECODE", "");
-    let python = python.args(["-W", "ignore"]).arg(source("science.py")).arg(library);
+    let python = python
+        .args(["-W", "ignore"])
+        .arg(source("science.py"))
+        .arg(library);
     is_unharmed(&python, "clusters [200 200 200]\nlibrary 4950\n")
 }
 
 /// Both the debugger and the program that it stops have the shim.
 fn gdb() -> Result {
     let folder = tempfile::tempdir()?;
-    let program = compile(folder.path(), "host_openmp.c", &["-fopenmp", "-foffload=disable"])?;
+    let program = compile(
+        folder.path(),
+        "host_openmp.c",
+        &["-fopenmp", "-foffload=disable"],
+    )?;
     // gdb's own messages are dropped: they have process numbers, which change from run to run.
     // It kills the program, since gdb 13 can lose track of one whose threads exit together.
     let script = folder.path().join("script");
@@ -103,11 +129,15 @@ fn sanitized(sanitizer: &str) -> Result {
     let flag = format!("-fsanitize={sanitizer}");
     let program = compile(folder.path(), "sanitized.c", &[&flag])?;
     // GCC 12's sanitizers cannot start under the wider address randomisation of newer kernels.
-    let launch = Launch::on_host("setarch").arg("--addr-no-randomize").arg(program);
+    let launch = Launch::on_host("setarch")
+        .arg("--addr-no-randomize")
+        .arg(program);
     is_unharmed(&launch, "child 5")?;
     if matches!(sanitizer, "address" | "leak") {
         for launch in preloaded(&launch.arg("leak"))? {
-            launch.run()?.stderr_has("77 byte(s) leaked in 1 allocation(s)")?;
+            launch
+                .run()?
+                .stderr_has("77 byte(s) leaked in 1 allocation(s)")?;
         }
     }
     Ok(())
@@ -116,7 +146,9 @@ fn sanitized(sanitizer: &str) -> Result {
 fn host_openmp(stack: &'static Stack) -> Result {
     for compiler in [Compiler::Clang, Compiler::Gcc] {
         if stack.has_compiler(compiler) {
-            let program = Build::new(source("host_openmp.c")).compiler(compiler).on(stack)?;
+            let program = Build::new(source("host_openmp.c"))
+                .compiler(compiler)
+                .on(stack)?;
             is_unharmed(&on_gpu_node(stack, &program), "sum 4950")?;
         }
     }

@@ -5,6 +5,25 @@
 
 #include <omp.h>
 
+// `u` is mapped.
+static void smooth(double *u, int rank, int ranks) {
+    const int left = (rank + ranks - 1) % ranks, right = (rank + 1) % ranks;
+    double *on_gpu = nullptr;
+#pragma omp target data map(alloc : u[0 : 2 * width]) use_device_ptr(u)
+    on_gpu = u;
+
+    for (int step = 0; step < steps; step++) {
+        const int now = step % 2 * width, next = width - now;
+        MPI_Sendrecv(&on_gpu[now + 1], 1, MPI_DOUBLE, left, 0, &on_gpu[now + cells + 1], 1,
+                     MPI_DOUBLE, right, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(&on_gpu[now + cells], 1, MPI_DOUBLE, right, 1, &on_gpu[now], 1, MPI_DOUBLE,
+                     left, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+#pragma omp target teams distribute parallel for
+        for (int i = 1; i <= cells; i++)
+            u[next + i] = 0.25 * (u[now + i - 1] + 2 * u[now + i] + u[now + i + 1]);
+    }
+}
+
 int main(int argc, char **argv) {
     int rank, ranks;
     MPI_Init(&argc, &argv);
@@ -12,26 +31,13 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     require(omp_get_num_devices() > 0, "OpenMP found no GPU");
     omp_set_default_device(rank % omp_get_num_devices());
-    const int left = (rank + ranks - 1) % ranks, right = (rank + 1) % ranks;
 
     std::vector<double> storage = first_generations(rank);
     double *u = storage.data();
-
 #pragma omp target data map(tofrom : u[0 : 2 * width])
-    for (int step = 0; step < steps; step++) {
-        const int now = step % 2 * width, next = width - now;
-#pragma omp target data use_device_ptr(u)
-        {
-            MPI_Sendrecv(&u[now + 1], 1, MPI_DOUBLE, left, 0, &u[now + cells + 1], 1, MPI_DOUBLE,
-                         right, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-            MPI_Sendrecv(&u[now + cells], 1, MPI_DOUBLE, right, 1, &u[now], 1, MPI_DOUBLE, left, 1,
-                         MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        }
-#pragma omp target teams distribute parallel for
-        for (int i = 1; i <= cells; i++)
-            u[next + i] = 0.25 * (u[now + i - 1] + 2 * u[now + i] + u[now + i + 1]);
-    }
+    smooth(u, rank, ranks);
 
     check_answer(u, rank, ranks);
     MPI_Finalize();
+    return 0;
 }

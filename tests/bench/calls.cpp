@@ -1,15 +1,16 @@
 // The cost of a call on memory that is already settled.
 #include "measure.h"
 
-#include <algorithm>
-#include <numeric>
+#include <atomic>
 #include <pthread.h>
-#include <random>
 #include <thread>
 
 #pragma omp begin declare target
 int used_variable[8], unused_variable[8];
+char long_variable[3000];
 #pragma omp end declare target
+
+const void *empty_kernel();
 
 namespace {
 
@@ -99,20 +100,18 @@ void queries(const Blocks &blocks, unsigned threads) {
 }
 
 /* The simulated GPU is held, so that it takes no CPU from the threads that enqueue. */
-void fills(const Blocks &blocks, unsigned threads) {
-    const auto direct = DIRECT(hipMemsetAsync), wrapped = WRAPPED(hipMemsetAsync);
+template <class Enqueue> void enqueues(const char *call, const Blocks &blocks, unsigned threads, Enqueue enqueue) {
     std::vector<hipStream_t> streams(threads);
     for (hipStream_t &stream : streams)
         CHECK_HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
     const auto turn = [&](unsigned thread, bool wrap, const std::vector<void *> &drawn, auto meet) {
-        const auto fill = wrap ? wrapped : direct;
         const bool hold = thread == 0 && on_simulator();
         int failed = 0;
         if (hold)
             SIMULATOR(simgpu_hold_kernels)(SIMGPU_ALL_GPUS, SIMGPU_ALL_KERNELS);
         meet();
         const double took = time_each(
-            drawn.size(), [&](size_t at) { failed |= fill(drawn[at], 1, 16, streams[thread]); });
+            drawn.size(), [&](size_t at) { failed |= enqueue(wrap, drawn[at], streams[thread]); });
         meet();
         if (hold)
             SIMULATOR(simgpu_release_kernels)(SIMGPU_ALL_GPUS);
@@ -121,9 +120,23 @@ void fills(const Blocks &blocks, unsigned threads) {
         meet();
         return took;
     };
-    compare("fill enqueue", blocks, threads, 1000, 24, turn);
+    compare(call, blocks, threads, 400, 24, turn);
     for (hipStream_t stream : streams)
         CHECK_HIP(hipStreamDestroy(stream));
+}
+
+void fills(const Blocks &blocks, unsigned threads) {
+    const decltype(&hipMemsetAsync) fill[] = {DIRECT(hipMemsetAsync), WRAPPED(hipMemsetAsync)};
+    enqueues("fill enqueue", blocks, threads,
+             [&](bool wrap, void *block, hipStream_t stream) { return fill[wrap](block, 1, 16, stream); });
+}
+
+void launches(const Blocks &blocks, unsigned threads) {
+    const decltype(&hipLaunchKernel) launch[] = {DIRECT(hipLaunchKernel), WRAPPED(hipLaunchKernel)};
+    enqueues("kernel launch", blocks, threads, [&](bool wrap, void *block, hipStream_t stream) {
+        void *arguments[] = {&block};
+        return launch[wrap](empty_kernel(), 1, 1, arguments, 0, stream);
+    });
 }
 
 void calls_among(size_t count) {
@@ -133,6 +146,9 @@ void calls_among(size_t count) {
         queries(blocks, threads);
     for (unsigned threads : {1, 2})
         fills(blocks, threads);
+    if (count <= 16)
+        for (unsigned threads : {1, 2})
+            launches(blocks, threads);
 }
 
 } // namespace
@@ -152,6 +168,39 @@ CASE(calls_on_other_shapes) {
     blocks.adopted = {meet_hip(omp_get_mapped_ptr(used_variable, 0))};
     blocks.unadopted = {omp_get_mapped_ptr(unused_variable, 0)};
     queries(blocks, 1);
+
+    blocks.name = "offsets into a variable";
+    char *native = static_cast<char *>(native_alloc(sizeof long_variable));
+    char *variable = static_cast<char *>(omp_get_mapped_ptr(long_variable, 0));
+    for (std::vector<void *> *kind : {&blocks.native, &blocks.control, &blocks.foreign, &blocks.adopted}) {
+        kind->clear();
+        for (size_t offset = 0; offset < sizeof long_variable; ++offset)
+            kind->push_back((kind == &blocks.adopted ? variable : native) + offset);
+    }
+    queries(blocks, 1);
+}
+
+CASE(calls_among_pages) {
+    Blocks blocks;
+    for (size_t count : {1000, 20000}) {
+        blocks.grow_to(count, 16 << 10);
+        queries(blocks, 1);
+    }
+}
+
+/* The other thread's blocks are too large for LLVM to cache, and never meet HIP. */
+CASE(calls_beside_allocations) {
+    Blocks blocks;
+    blocks.grow_to(16);
+    blocks.name += " while another thread allocates";
+    std::atomic<bool> is_over{false};
+    std::thread other([&] {
+        while (!is_over)
+            omp_target_free(openmp_alloc(64 << 10), 0);
+    });
+    queries(blocks, 1);
+    is_over = true;
+    other.join();
 }
 
 /* Run with the checker on and off. */

@@ -1,7 +1,6 @@
 // The cost of allocating, first using and freeing, in time and in the host's memory.
 #include "measure.h"
 
-#include <algorithm>
 #include <fstream>
 #include <future>
 #include <malloc.h>
@@ -164,6 +163,40 @@ CASE(map_cycle) {
             CHECK_HIP(hipMemsetAsync(block, 1, 16, stream));
             CHECK_HIP(hipStreamSynchronize(stream));
         });
+    }
+}
+
+/* A time step with a scratch array. Every way ends with a wait for the device. */
+CASE(time_step) {
+    const auto fill = WRAPPED(hipMemsetAsync), direct_fill = DIRECT(hipMemsetAsync);
+    const auto wait = WRAPPED(hipDeviceSynchronize), direct_wait = DIRECT(hipDeviceSynchronize);
+    const auto copy = WRAPPED(hipMemcpy), direct_copy = DIRECT(hipMemcpy);
+    const auto release = DIRECT(hipFree);
+    for (size_t size : {64 << 10, 8 << 20}) {
+        const auto use = [](void *block, auto fill, auto copy) {
+            int result = 0;
+            CHECK_HIP(fill(block, 1, sizeof result, nullptr));
+            CHECK_HIP(copy(&result, block, sizeof result, hipMemcpyDeviceToHost));
+            CHECK_EQ(result, 0x01010101);
+        };
+        const auto on_openmp = [&](size_t bytes, auto fill, auto copy, auto wait) {
+            void *block = openmp_alloc(bytes);
+            use(block, fill, copy);
+            omp_target_free(block, 0);
+            CHECK_HIP(wait());
+        };
+        const auto on_native = [&] {
+            void *block = native_alloc(size);
+            use(block, direct_fill, direct_copy);
+            CHECK_HIP(release(block));
+            CHECK_HIP(direct_wait());
+        };
+        std::vector<Way> ways = {
+            {"native", on_native}, {"control", on_native}, {"omphip", [&] { on_openmp(size, fill, copy, wait); }}};
+        // With the same size it could get a parked block, which HIP knows.
+        if (stock_hip_takes_openmp_memory())
+            ways.push_back({"stock", [&] { on_openmp(size - 4096, direct_fill, direct_copy, direct_wait); }});
+        take_turns("allocate, use, free and synchronise, " + size_name(size), ways, 8, 2);
     }
 }
 

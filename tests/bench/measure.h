@@ -4,10 +4,13 @@
 
 #include <harness.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <dlfcn.h>
+#include <functional>
 #include <omp.h>
+#include <random>
 #include <string>
 
 /* HIP's own entry point, which no wrapper sees, and the one that a program's call reaches. */
@@ -55,6 +58,39 @@ template <class Step> double time_each(size_t count, Step step) {
 
 inline void sample(const std::string &measure, const char *series, double value) {
     std::printf("%s\t%s\t%.2f\n", measure.c_str(), series, value);
+}
+
+inline double simulator_total(simgpu_counter counter) {
+    return static_cast<double>(SIMULATOR(simgpu_count)(SIMGPU_ALL_GPUS, counter));
+}
+
+/* Everything that the simulated GPU has been asked to do so far. */
+inline double packets() {
+    return simulator_total(SIMGPU_DISPATCHES) + simulator_total(SIMGPU_BARRIERS) +
+           simulator_total(SIMGPU_SDMA_TRANSFERS);
+}
+
+/* One of the alternatives for a piece of work. */
+struct Way {
+    const char *series;
+    std::function<void()> once;
+};
+
+/* Gives each way a turn of `count` repeats, in a new order every round, for about `seconds`. */
+inline void take_turns(const std::string &measure, std::vector<Way> ways, size_t count, double seconds) {
+    std::mt19937 order(1);
+    // The first of a kind also sets up queues and signals.
+    for (const Way &way : ways)
+        way.once();
+    double spent = 0;
+    for (int round = 0; round < 5 || spent < seconds * 1e9; ++round) {
+        std::shuffle(ways.begin(), ways.end(), order);
+        for (const Way &way : ways) {
+            const double took = time_each(count, [&](size_t) { way.once(); });
+            sample(measure, way.series, took);
+            spent += took * count;
+        }
+    }
 }
 
 inline std::string size_name(size_t size) {

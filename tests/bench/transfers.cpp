@@ -24,14 +24,6 @@ void transfer(const Series &series, int operation, size_t size, void *pinned, hi
     CHECK_HIP(hipStreamSynchronize(stream));
 }
 
-double total(simgpu_counter counter) {
-    return static_cast<double>(SIMULATOR(simgpu_count)(SIMGPU_ALL_GPUS, counter));
-}
-
-double packets() {
-    return total(SIMGPU_DISPATCHES) + total(SIMGPU_BARRIERS) + total(SIMGPU_SDMA_TRANSFERS);
-}
-
 } // namespace
 
 CASE(transfers) {
@@ -54,10 +46,10 @@ CASE(transfers) {
                 // The first of a kind also sets up queues and signals.
                 once(0);
                 if (on_simulator()) {
-                    const double packets_before = packets(), bytes_before = total(SIMGPU_BYTES_WRITTEN);
+                    const double packets_before = packets(), bytes_before = simulator_total(SIMGPU_BYTES_WRITTEN);
                     once(0);
                     sample("packets: " + measure, series.name, packets() - packets_before);
-                    sample("bytes: " + measure, series.name, total(SIMGPU_BYTES_WRITTEN) - bytes_before);
+                    sample("bytes: " + measure, series.name, simulator_total(SIMGPU_BYTES_WRITTEN) - bytes_before);
                 } else {
                     for (int round = 0; round < 5; ++round)
                         sample("GB/s: " + measure, series.name, size / time_each(4, once));

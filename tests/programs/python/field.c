@@ -13,7 +13,7 @@ double *field_create(size_t count) {
     for (size_t i = 0; i < count; i++)
         host[i] = (double)i;
 #pragma omp target enter data map(to : host[0 : count])
-#pragma omp target data use_device_ptr(host)
+#pragma omp target data map(alloc : host[0 : count]) use_device_ptr(host)
     device = host;
     CHECK(device != field);
     return device;

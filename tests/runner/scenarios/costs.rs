@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use omphip_tests::{Bar, Build, Launch, Result, Suite, product};
+use omphip_tests::{Bar, Build, Launch, Result, Stack, Suite, product};
 
 pub fn register(suite: &mut Suite) {
     // `ulimit -v` and `mlockall` count addresses, used or not.
@@ -23,23 +23,36 @@ pub fn register(suite: &mut Suite) {
     });
 
     suite.on_one_stack("the_gpu_works_as_on_native_memory", "", |stack| {
-        stack.needs("simulator")?;
-        let program = Build::new("tests/bench/bench.cpp").on(stack)?;
-        let launch = Launch::new(stack, program).arg("transfers").bar(Bar::Large);
-        let output = launch.env("ONLY_SMALL", "1").run()?;
-        let counts_of = |wanted: &str| -> BTreeMap<_, _> {
-            let samples = output.stdout.lines().filter_map(|line| {
-                let (measure, rest) = line.split_once('\t')?;
-                let (series, count) = rest.split_once('\t')?;
-                (series == wanted).then_some((measure, count))
-            });
-            samples.collect()
-        };
-        output.success()?;
+        let [native, omphip, stock] = counts(stack, "transfers")?;
         // Packets and bytes, for four operations in three sizes.
-        assert_eq!(counts_of("native").len(), 24, "{output}");
-        assert_eq!(counts_of("omphip"), counts_of("native"));
-        assert_ne!(counts_of("stock"), counts_of("native"));
+        assert_eq!(native.len(), 24);
+        assert_eq!(omphip, native);
+        assert_ne!(stock, native);
         Ok(())
     });
+
+    suite.on_stacks("blocking_calls_take_no_more_packets", "", |stack| {
+        let [native, omphip, _] = counts(stack, "blocking_packets")?;
+        // Eight calls in two sizes.
+        assert_eq!(native.len(), 16);
+        assert_eq!(omphip, native);
+        Ok(())
+    });
+}
+
+/// What a case of the benchmark counts on `hipMalloc` memory, with omphip and without it.
+fn counts(stack: &'static Stack, case: &str) -> Result<[BTreeMap<String, String>; 3]> {
+    stack.needs("simulator")?;
+    let program = Build::new("tests/bench/bench.cpp").on(stack)?;
+    let launch = Launch::new(stack, program).arg(case).bar(Bar::Large);
+    let output = launch.env("ONLY_SMALL", "1").run()?;
+    output.success()?;
+    Ok(["native", "omphip", "stock"].map(|wanted| {
+        let samples = output.stdout.lines().filter_map(|line| {
+            let (measure, rest) = line.split_once('\t')?;
+            let (series, count) = rest.split_once('\t')?;
+            (series == wanted).then(|| (measure.into(), count.into()))
+        });
+        samples.collect()
+    }))
 }

@@ -11,9 +11,31 @@ pub struct Column {
     pub target: Option<fn(f64, f64) -> bool>,
 }
 
+pub fn column(series: &'static str, heading: &'static str) -> Column {
+    Column {
+        series,
+        heading,
+        target: None,
+    }
+}
+
+pub fn with_target(
+    series: &'static str,
+    heading: &'static str,
+    target: fn(f64, f64) -> bool,
+) -> Column {
+    Column {
+        series,
+        heading,
+        target: Some(target),
+    }
+}
+
 struct Point {
     measure: String,
     ratio: f64,
+    /// As its table shows it, without the difference.
+    cell: String,
     stock: Option<f64>,
 }
 
@@ -26,6 +48,30 @@ pub struct Report {
 pub fn heading(title: &str, columns: &[&str]) {
     println!("\n### {title}\n\n| | {} |", columns.join(" | "));
     println!("|---|{}", "--:|".repeat(columns.len()));
+}
+
+/// omphip's ratio for each measure that more than one stack has.
+pub fn side_by_side(reports: &[(&str, Report)]) {
+    let stacks: Vec<_> = reports.iter().rev().map(|(stack, _)| *stack).collect();
+    let mut rows: Vec<(&str, Vec<&str>)> = Vec::new();
+    for (_, report) in reports {
+        for Point { measure, .. } in &report.points {
+            let cells = reports.iter().rev().map(|(_, report)| {
+                let point = report.points.iter().find(|point| point.measure == *measure);
+                point.map_or("", |point| &point.cell)
+            });
+            let is_shared = cells.clone().filter(|cell| !cell.is_empty()).count() > 1;
+            if is_shared && rows.iter().all(|(known, _)| known != measure) {
+                rows.push((measure, cells.collect()));
+            }
+        }
+    }
+    if !rows.is_empty() {
+        heading("Every stack: omphip as a ratio to native", &stacks);
+    }
+    for (measure, cells) in rows {
+        println!("| {measure} | {} |", cells.join(" | "));
+    }
 }
 
 impl Report {
@@ -44,7 +90,11 @@ impl Report {
             .chain(columns)
             .map(|column| column.heading);
         heading(title, &headings.collect::<Vec<_>>());
-        for measure in samples.measures() {
+        // Counts have a table of their own.
+        for measure in samples
+            .measures()
+            .filter(|name| !name.starts_with("packets: "))
+        {
             let ratio_of = |series| samples.ratio(measure, series, base.series);
             let Some(base) = samples.median(measure, base.series) else {
                 continue;
@@ -63,6 +113,7 @@ impl Report {
                     self.points.push(Point {
                         measure: measure.into(),
                         ratio,
+                        cell: format!("{ratio:.2} ×{verdict}"),
                         stock: ratio_of("stock"),
                     });
                 }
@@ -73,7 +124,7 @@ impl Report {
 
     /// Every ratio that has a target, on a logarithmic axis.
     pub fn plot(&self, title: &str) -> String {
-        const LEFT: f64 = 300.0;
+        const LEFT: f64 = 400.0;
         const OCTAVE: f64 = 45.0;
         const TICKS: [(f64, &str); 6] = [
             (0.0625, "1/16"),
@@ -86,7 +137,7 @@ impl Report {
         let x = |ratio: f64| LEFT + 20.0 + (ratio.log2().clamp(-5.0, 5.0) + 5.0) * OCTAVE;
         let bottom = 70 + 18 * self.points.len();
         let mut svg = format!(
-            "<svg xmlns='http://www.w3.org/2000/svg' width='800' height='{}' font-family='sans-serif' font-size='12'>\n\
+            "<svg xmlns='http://www.w3.org/2000/svg' width='900' height='{}' font-family='sans-serif' font-size='12'>\n\
              <rect width='100%' height='100%' fill='white'/>\n\
              <text x='10' y='20' font-size='14' font-weight='bold'>{title}</text>\n\
              <text x='10' y='40'><tspan fill='#0072b2'>● omphip</tspan>   <tspan dx='12' fill='#d55e00'>○ OpenMP memory without it</tspan></text>\n\

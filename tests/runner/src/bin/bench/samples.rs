@@ -43,6 +43,10 @@ impl Samples {
         self.measures.iter().map(String::as_str)
     }
 
+    pub fn has_series(&self, series: &str) -> bool {
+        self.values.keys().any(|(_, known)| known == series)
+    }
+
     pub fn median(&self, measure: &str, series: &str) -> Option<f64> {
         median(self.series(measure, series)?.iter().copied())
     }

@@ -1,0 +1,160 @@
+//! What the shim costs apart from HIP's calls: for each block, for each process, and under the checker.
+
+use crate::Bench;
+use crate::report::{Report, column, heading, with_target};
+use crate::samples::Samples;
+use omphip_tests::{Build, Launch, Result, Stop, product};
+use std::process::Command;
+use std::time::Instant;
+
+pub fn allocation(bench: &Bench, report: &mut Report) -> Result {
+    let omphip = with_target("omphip", "omphip", |value, base| value <= 1.15 * base);
+    let samples = Samples::of(&bench.case("never_meets_hip"))?;
+    let title = "Memory that never meets HIP (target: 1.15 ×)";
+    report.ratios(
+        title,
+        &samples,
+        column("without", "without omphip"),
+        &[omphip],
+    );
+    Ok(())
+}
+
+pub fn first_use(bench: &Bench, report: &mut Report) -> Result {
+    let omphip = with_target("omphip", "omphip", |value, base| value <= 3.0 * base);
+    let base = column("native", "one `hipMalloc` of 4 KiB");
+    report.ratios(
+        "First use (target: 3 ×)",
+        &Samples::of(&bench.case("first_use"))?,
+        base,
+        &[omphip],
+    );
+    Ok(())
+}
+
+pub fn map_cycle(bench: &Bench, report: &mut Report) -> Result {
+    let omphip = with_target("omphip", "omphip", |value, base| value <= base);
+    let title = "Mapping in a loop (target: no slower than the workaround)";
+    report.ratios(
+        title,
+        &Samples::of(&bench.case("map_cycle"))?,
+        column("workaround", "workaround"),
+        &[omphip],
+    );
+    Ok(())
+}
+
+/// Sizes that ROCr packs, and the dearest for each form that the page set gives a region.
+const BLOCK_SIZES: [usize; 8] = {
+    let (kib, mib) = (1 << 10, 1 << 20);
+    [
+        256,
+        100 * kib,
+        700 * kib,
+        1500 * kib,
+        2 * mib + 4096,
+        5 * mib,
+        60 * mib,
+        128 * mib + 4096,
+    ]
+};
+
+pub fn memory(bench: &Bench, report: &mut Report) -> Result {
+    let difference = |samples: &Samples, measure: &str, [from, to]: [&str; 2]| {
+        let both = samples
+            .median(measure, from)
+            .zip(samples.median(measure, to));
+        both.map(|(from, to)| to - from)
+            .ok_or(Stop::failed(format!("no sample of {measure}")))
+    };
+    let mut blocks = Samples::default();
+    for size in BLOCK_SIZES {
+        let of = |kind| {
+            bench
+                .case(&format!("memory_of_{kind}_blocks"))
+                .env("BLOCK_SIZE", size.to_string())
+        };
+        blocks.run(&of("unused").without_shim(), "without")?;
+        blocks.run(&of("unused"), "unused")?;
+        blocks.run(&of("native").without_shim(), "native")?;
+        blocks.run(&of("adopted"), "adopted")?;
+    }
+    heading(
+        "The host's memory (target: 256 B a block)",
+        &[
+            "unused by HIP, beyond OpenMP's own",
+            "adopted, beyond `hipMalloc`'s",
+        ],
+    );
+    for measure in blocks.measures() {
+        print!("| {measure} |");
+        for pair in [["without", "unused"], ["native", "adopted"]] {
+            let bytes = difference(&blocks, measure, pair)?;
+            print!(" {bytes:.0} B{} |", report.verdict(measure, bytes <= 256.0));
+        }
+        println!();
+    }
+    heading("The heap over time (target: flat)", &["omphip"]);
+    let cycles = Samples::of(&bench.case("memory_over_time"))?;
+    for measure in cycles.measures() {
+        let bytes = difference(&cycles, measure, ["before", "after"])?;
+        // Far less than a byte a cycle.
+        println!(
+            "| {measure} | {bytes:+.0} B{} |",
+            report.verdict(measure, bytes < 65536.0)
+        );
+    }
+    Ok(())
+}
+
+pub fn start_up(_: &Bench, report: &mut Report) -> Result {
+    let shim = product::shim()?;
+    let measure = "start and exit of `true`";
+    let mut samples = Samples::default();
+    for (series, preload) in [("without", "".as_ref()), ("preloaded", shim.as_path())].repeat(300) {
+        let start = Instant::now();
+        Command::new("/bin/true")
+            .env("LD_PRELOAD", preload)
+            .status()?;
+        samples.add(measure, series, start.elapsed().as_nanos() as f64);
+    }
+    let preloaded = with_target("preloaded", "omphip", |value, base| value < base + 5e5);
+    let title = "A process with no GPU runtime (target: under 0.5 ms more)";
+    report.ratios(
+        title,
+        &samples,
+        column("without", "without omphip"),
+        &[preloaded],
+    );
+    println!(
+        "| size of the library | | {} kB |",
+        shim.metadata()?.len() / 1000
+    );
+    Ok(())
+}
+
+pub fn checker(bench: &Bench, report: &mut Report) -> Result {
+    let stack = bench.stack;
+    let example = Build::new("tests/programs/examples/cg_cpp.case").on(stack)?;
+    let clock = Build::new("tests/bench/thread_time.c").on(stack)?;
+    let example = Launch::new(stack, &example)
+        .with_linked_shim()
+        .preload_after(&clock);
+    let settings = [
+        ("off", "OMPHIP_CHECK", "0"),
+        ("checker", "OMPHIP_CHECK", "1"),
+        ("ordered", "OMPHIP_ASYNC", "ordered"),
+    ];
+    let mut samples = Samples::default();
+    for (name, variable, value) in settings.repeat(5) {
+        samples.run(&bench.case("watched_calls").env(variable, value), name)?;
+        let output = example.clone().env(variable, value).run()?;
+        let time = output.success()?.stdout.rsplit(' ').next().unwrap_or("");
+        let measure = "`examples/cg.cpp`, CPU time of its main thread (target: 2 ×)";
+        samples.add(measure, name, time.trim().parse()?);
+    }
+    let columns = [column("checker", "checker"), column("ordered", "`ordered`")];
+    let title = "The checker, and `OMPHIP_ASYNC=ordered`";
+    report.ratios(title, &samples, column("off", "off"), &columns);
+    Ok(())
+}

@@ -282,8 +282,8 @@ impl<'a> Tables<'a> {
                 let last_chain = self.chain(buckets.iter().copied().max().unwrap_or(0));
                 first..last_chain.end
             }
-            // SAFETY: the pointer is null, or the module's own table.
             None => {
+                // SAFETY: the pointer is null, or the module's own table.
                 0..unsafe { self.sysv_hash.as_ref() }.map_or(0, |hash| hash.symbol_count as usize)
             }
         }

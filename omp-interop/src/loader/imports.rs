@@ -24,7 +24,7 @@ impl<'a> Module<'a> {
                 relocation.kind,
                 R_X86_64_64 | R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT
             ) && relocation.addend == 0
-                && relocation.offset % 8 == 0
+                && relocation.offset.is_multiple_of(8)
         };
         let relocations = tables.relocations().filter(holds_an_address);
         relocations.map(move |relocation| Import {

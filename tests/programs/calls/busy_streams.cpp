@@ -32,8 +32,10 @@ hipError_t add_callback(hipStream_t stream) { return hipStreamAddCallback(stream
 
 uint64_t vram() { return SIMULATOR(simgpu_count)(0, SIMGPU_VRAM_IN_USE); }
 
+hipError_t synchronize(hipStream_t stream) { return hipStreamSynchronize(stream); }
+
 // `occupy` runs twice, because the first use of a stream or a kernel allocates.
-void check_free_is_put_off(hipStream_t stream, const Step &occupy, const Step &wait = hipStreamSynchronize) {
+void check_free_is_put_off(hipStream_t stream, const Step &occupy, const Step &wait = synchronize) {
     may_end = true;
     CHECK_HIP(occupy(stream));
     CHECK_HIP(wait(stream));
@@ -94,7 +96,7 @@ hipGraphExec_t captured_fill(const Step &begin_capture) {
 CASE(a_free_is_put_off_by_every_kind_of_stream) {
     const uint32_t mask = 3;
     const std::function<hipError_t(hipStream_t *)> makers[] = {
-        hipStreamCreate,
+        [](hipStream_t *out) { return hipStreamCreate(out); },
         [](hipStream_t *out) { return hipStreamCreateWithFlags(out, hipStreamNonBlocking); },
         [](hipStream_t *out) { return hipStreamCreateWithPriority(out, hipStreamNonBlocking, 0); },
         [&](hipStream_t *out) { return hipExtStreamCreateWithCUMask(out, 1, &mask); },
@@ -150,12 +152,13 @@ CASE(a_free_is_put_off_by_every_kind_of_work) {
 
     hipStream_t earlier;
     CHECK_HIP(hipStreamCreateWithFlags(&earlier, hipStreamNonBlocking));
-    for (const auto wait_for_event : {hipStreamWaitEvent, hipStreamWaitEvent_spt})
+    for (const bool is_per_thread : {false, true})
         check_free_is_put_off(
             stream,
             [&](hipStream_t on) {
                 CHECK_HIP(add_callback(earlier));
-                return wait_for_event(on, event_after(earlier), 0);
+                const hipEvent_t event = event_after(earlier);
+                return is_per_thread ? hipStreamWaitEvent_spt(on, event, 0) : hipStreamWaitEvent(on, event, 0);
             },
             [&](hipStream_t on) {
                 CHECK_HIP(hipStreamSynchronize(earlier));
@@ -185,7 +188,7 @@ CASE(a_free_is_put_off_by_every_kind_of_work) {
 
 CASE(every_kind_of_wait_releases_what_was_put_off) {
     const Step waits[] = {
-        hipStreamSynchronize_spt,
+        [](hipStream_t on) { return hipStreamSynchronize_spt(on); },
         [](hipStream_t on) { return poll([=] { return hipStreamQuery(on); }); },
         [](hipStream_t on) { return poll([=] { return hipStreamQuery_spt(on); }); },
         [](hipStream_t on) { return hipEventSynchronize(event_after(on)); },

@@ -117,7 +117,9 @@ fn no_footprint(stack: &'static Stack) -> Result {
         let launch = launch.preload_after(&thread_log);
         let control = launch.clone().env("OMPHIP_TEST_ORIGIN", "hip_malloc");
         let control = control.without_shim().run()?;
-        control.success()?.stdout_has("a thread starts in libhsa-runtime64")?;
+        control
+            .success()?
+            .stdout_has("a thread starts in libhsa-runtime64")?;
         check_same(launch.run()?.success()?, &control)?;
     }
     Ok(())

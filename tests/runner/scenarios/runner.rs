@@ -33,7 +33,11 @@ pub fn register(suite: &mut Suite) {
         assert!(Ending::of(&Launch::tool(stack, &program).run()?).is_err());
         Ok(())
     });
-    suite.on_one_stack("a_time_out_shows_every_thread", "", time_out_shows_every_thread);
+    suite.on_one_stack(
+        "a_time_out_shows_every_thread",
+        "",
+        time_out_shows_every_thread,
+    );
     suite.on_one_stack("a_run_of_no_trial_fails", "", run_of_no_trial_fails);
     suite.test("a_selection_of_nothing_fails", selection_of_nothing_fails);
 }
@@ -42,7 +46,12 @@ fn time_out_shows_every_thread(stack: &'static Stack) -> Result {
     let program = Build::new("tests/programs/runner/hangs.c").on(stack)?;
     let launch = Launch::tool(stack, program).timeout(Duration::from_secs(5));
     let message = launch.run().expect_err("it never ends").to_string();
-    for text in ["timed out", " main ", "wait_on_a_second_thread", "wait_in_another_session"] {
+    for text in [
+        "timed out",
+        " main ",
+        "wait_on_a_second_thread",
+        "wait_in_another_session",
+    ] {
         assert!(message.contains(text), "no {text:?} in {message}");
     }
     Ok(())
@@ -54,22 +63,39 @@ fn suite() -> Result<Launch> {
 }
 
 fn run_of_no_trial_fails(stack: &'static Stack) -> Result {
-    let launch = suite()?.arg(format!("calls::fills::fills_2d_and_3d::{}/clang/small", stack.name));
-    let launch = launch.env("OMPHIP_TEST_STACKS", &stack.name).env("OMPHIP_TEST_CHECK", "none");
-    let stray = launch.clone().env("TRIAL", "no such trial").arg("--nocapture");
+    let launch = suite()?.arg(format!(
+        "calls::fills::fills_2d_and_3d::{}/clang/small",
+        stack.name
+    ));
+    let launch = launch
+        .env("OMPHIP_TEST_STACKS", &stack.name)
+        .env("OMPHIP_TEST_CHECK", "none");
+    let stray = launch
+        .clone()
+        .env("TRIAL", "no such trial")
+        .arg("--nocapture");
     stray.run()?.success()?.stdout_has("on OpenMP memory")?;
     let output = launch.env("OMPHIP_TEST_ENV", "TRIAL=misspelt").run()?;
-    output.status_is(101)?.stdout_has("no trial ran; TRIAL is misspelt")?;
+    output
+        .status_is(101)?
+        .stdout_has("no trial ran; TRIAL is misspelt")?;
     Ok(())
 }
 
 fn selection_of_nothing_fails() -> Result {
     for filter in ["misspelt", "runner::checks_fail,misspelt"] {
         let output = suite()?.arg(filter).run()?;
-        output.status_is(1)?.stderr_has("no test's name contains \"misspelt\"")?;
+        output
+            .status_is(1)?
+            .stderr_has("no test's name contains \"misspelt\"")?;
     }
-    let output = suite()?.arg("runner::checks_fail").env("OMPHIP_TEST_WHERE", "misspelt").run()?;
-    output.status_is(1)?.stderr_has("OMPHIP_TEST_WHERE selects no case")?;
+    let output = suite()?
+        .arg("runner::checks_fail")
+        .env("OMPHIP_TEST_WHERE", "misspelt")
+        .run()?;
+    output
+        .status_is(1)?
+        .stderr_has("OMPHIP_TEST_WHERE selects no case")?;
     let output = suite()?.args(["runner::", "--skip", "runner::"]).run()?;
     output.status_is(1)?.stderr_has("no test passed")?;
     Ok(())

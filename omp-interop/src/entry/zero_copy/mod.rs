@@ -139,7 +139,7 @@ unsafe fn queue(
     }) else {
         return forward();
     };
-    let wait = || completion::wait(stream, &Touched::default());
+    let wait = || completion::wait(stream, &Touched::default(), false);
     let then_wait = |status: Status| Status::from(status.ok().and_then(|()| wait().ok()));
     // SAFETY: the caller vouches for the memory, and `Route::Host` says that the CPU can use it.
     unsafe {

@@ -65,8 +65,8 @@ pub fn marked(source: &str, start: &str) -> Result<Vec<Finding>> {
         })
         .collect();
     let place_of = |wanted| Some(marks.iter().find(|(role, ..)| *role == wanted)?.2.clone());
-    let findings = (marks.iter().filter(|(_, kind, _)| !kind.is_empty()))
-        .map(|(role, kind, place)| Finding {
+    let findings =
+        (marks.iter().filter(|(_, kind, _)| !kind.is_empty())).map(|(role, kind, place)| Finding {
             kind: (*kind).into(),
             called: (*role == "called").then(|| place.clone()),
             allocated: place_of("allocated"),

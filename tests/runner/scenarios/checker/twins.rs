@@ -12,11 +12,17 @@ const FOLDER: &str = "tests/programs/checker";
 /// What is said about each fault, with the checker and without it.
 const FAULTS: [(&str, &str); 6] = [
     ("region_runs_past_a_map", "just past the end of OpenMP's"),
-    ("kernel_runs_past_hips_block", "just past the end of a block"),
+    (
+        "kernel_runs_past_hips_block",
+        "just past the end of a block",
+    ),
     ("region_writes_to_a_freed_block", "which has been freed"),
     ("region_writes_to_host_memory", "which is host memory"),
     ("region_writes_through_null", "where a null pointer leads"),
-    ("two_gpus_and_a_region_writes_to_the_other", "on GPU 1, closed to GPU 0"),
+    (
+        "two_gpus_and_a_region_writes_to_the_other",
+        "on GPU 1, closed to GPU 0",
+    ),
 ];
 
 pub fn register(suite: &mut Suite) {
@@ -28,7 +34,9 @@ pub fn register(suite: &mut Suite) {
                 _ => &["pointers.c", "races.c"],
             };
             let mistakes = select(files, stack, compiler)?;
-            let mistakes = mistakes.into_iter().filter(|(_, name)| name != EVERY_LAUNCH);
+            let mistakes = mistakes
+                .into_iter()
+                .filter(|(_, name)| name != EVERY_LAUNCH);
             let mistakes: Vec<_> = mistakes.collect();
             let output = twins(stack, compiler)?.args(names(&mistakes)).run()?;
             has_findings_of(output.success()?, &mistakes)
@@ -55,7 +63,9 @@ pub fn register(suite: &mut Suite) {
                 let launch = Launch::new(stack, &program).with_linked_shim();
                 let output = launch.gpus(gpus(stack)).arg(mistake).run()?;
                 assert!(output.status > 128, "{output}");
-                output.stderr_has_once("omphip: gpu-fault: GPU 0")?.stderr_has(cause)?;
+                output
+                    .stderr_has_once("omphip: gpu-fault: GPU 0")?
+                    .stderr_has(cause)?;
             }
         }
         Ok(())
@@ -63,11 +73,13 @@ pub fn register(suite: &mut Suite) {
 
     suite.on_one_stack("writes_the_report_before_a_fault_ends_it", "", |stack| {
         let folder = tempfile::tempdir()?;
-                let launch = twins(stack, Compiler::Clang)?.env("OMPHIP_REPORT", folder.path());
+        let launch = twins(stack, Compiler::Clang)?.env("OMPHIP_REPORT", folder.path());
         let output = launch.arg(FAULTS[1].0).run()?;
         output.stderr_has("kernel        write_bytes(char*, int)")?;
-        let report = std::fs::read_dir(folder.path())?.next().expect("no report")?;
-assert!(std::fs::read_to_string(report.path())?.contains("\"gpu-fault\""));
+        let report = std::fs::read_dir(folder.path())?
+            .next()
+            .expect("no report")?;
+        assert!(std::fs::read_to_string(report.path())?.contains("\"gpu-fault\""));
         has_findings_of(&output, &[("faults.c", FAULTS[1].0.to_owned())])
     });
 
@@ -119,7 +131,9 @@ assert!(std::fs::read_to_string(report.path())?.contains("\"gpu-fault\""));
         let mended = launch.clone().arg("mended").args(names(&mistakes)).run()?;
         mended.success()?.shim_is_silent()?;
         let output = launch.args(names(&mistakes)).run()?;
-        output.stderr_has("kernel        Cijk_A")?.stderr_has("rocblas_axpy_kernel")?;
+        output
+            .stderr_has("kernel        Cijk_A")?
+            .stderr_has("rocblas_axpy_kernel")?;
         has_findings_of(&output, &mistakes)
     });
 }
@@ -145,8 +159,8 @@ fn gpus(stack: &Stack) -> u32 {
 fn can_run(mistake: &str, stack: &Stack, compiler: Compiler) -> bool {
     // Debian's libomptarget 19 does not find `libomp.so`, and so reports no blocks through OMPT.
     let sees_small_maps = compiler != Compiler::Clang || stack.hip >= Version(6, 4);
-    (sees_small_maps || !mistake.contains("_a_small_")) &&
-    (compiler == Compiler::Clang || !mistake.starts_with("clang"))
+    (sees_small_maps || !mistake.contains("_a_small_"))
+        && (compiler == Compiler::Clang || !mistake.starts_with("clang"))
         && (stack.hip >= Version(6, 4) || !mistake.starts_with("new_hip"))
         && (gpus(stack) == 2 || !mistake.contains("two_gpus"))
 }

@@ -281,7 +281,10 @@ fn zero_copy_maps(stack: &'static Stack) -> Result {
     let found = diagnosis(doctor(stack)?.bar(Bar::Apu), 0)?;
     let calls = found["zero_copy_calls"].as_array().unwrap();
     assert_eq!(calls[0]["without"]["result"], "hipErrorInvalidValue");
-    assert!(calls.iter().all(|call| call["with"]["result"] == "ok"), "{found}");
+    assert!(
+        calls.iter().all(|call| call["with"]["result"] == "ok"),
+        "{found}"
+    );
     Ok(())
 }
 

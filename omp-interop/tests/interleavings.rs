@@ -44,6 +44,7 @@ use loom::thread::spawn;
 use registry::{Registry, State};
 use std::sync::Arc;
 
+const GRANULES: usize = 16;
 const PLACE: Place = Place::Gpu(Gpu(0));
 const POOL: Source = Source::Pool(1);
 /// One slot of the root each, so that a model has few atomics.

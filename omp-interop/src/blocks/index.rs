@@ -1,5 +1,6 @@
 //! What the wrappers read without a lock. Only the registry writes it, under its own.
 
+use super::GRANULES;
 use super::block::{Block, Mark};
 use super::pages::{PAGE, PageSet, Spare};
 use super::records::Records;
@@ -10,7 +11,6 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Variables are noted in *granules* of this many bytes, which have a bit for each byte.
 const GRANULE: usize = u32::BITS as usize;
-const GRANULES: usize = 1024;
 
 /// All zeros when empty.
 pub struct Tables<const ROOT: usize> {

@@ -42,6 +42,9 @@ use pages::ROOT_SLOTS;
 use registry::{Registry, State};
 use sync::{AtomicU64, Condvar, Mutex};
 
+/// How many granules of variables the index can note. The model checker has room for fewer.
+const GRANULES: usize = 1024;
+
 // SAFETY: it is an atomic integer, and zero is its first value.
 pub static INDEX: Index<ROOT_SLOTS> = unsafe { std::mem::zeroed() };
 

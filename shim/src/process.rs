@@ -1,6 +1,6 @@
 //! The symbols through which the loader, ROCr and the sanitizers meet the shim.
 
-use omp_interop::entry::{life, look_up, rocr_tool};
+use omp_interop::entry::{life, look_up, rocr_tool, sanitizer};
 use std::arch::naked_asm;
 use std::ffi::{c_char, c_void};
 
@@ -49,12 +49,32 @@ export!(dlsym @ "GLIBC_2.34" = dlsym);
 // A wheel that is not linked with libdl, such as hip-python, asks for `dlsym` with no version.
 export!(dlsym @ "OMPHIP_0" = dlsym);
 
-/// AddressSanitizer refuses to start behind any preloaded library, in case that replaces one of
-/// its functions. The shim replaces none.
 extern "C" fn sanitizer_options() -> *const c_char {
-    c"verify_asan_link_order=0".as_ptr()
+    sanitizer::OPTIONS.as_ptr()
 }
 export!(__asan_default_options @ "OMPHIP_0" = sanitizer_options);
+
+// The loader calls the resolver of an indirect function while it relocates the shim. That is the
+// only moment before a program's `preinit_array`, in which AddressSanitizer starts.
+std::arch::global_asm!(
+    ".type omphip_relocated, @gnu_indirect_function",
+    ".set omphip_relocated, {resolver}",
+    ".pushsection .data.rel.ro.omphip_relocated, \"awR\"",
+    ".balign 8",
+    ".quad omphip_relocated",
+    ".popsection",
+    resolver = sym resolver,
+);
+
+#[unsafe(naked)]
+extern "C" fn resolver() {
+    naked_asm!(
+        ".weak __asan_init",
+        "mov rdi, [rip + __asan_init@GOTPCREL]",
+        "jmp {}",
+        sym sanitizer::before_start,
+    )
+}
 
 /// From 5.3, ROCr offers its table to each loaded library that exports this.
 #[unsafe(no_mangle)]

@@ -7,8 +7,6 @@ mod options;
 mod supervisor;
 mod tally;
 
-use std::env;
-use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -18,7 +16,7 @@ use omphip_common::settings::{self, Adopt, PathSetting, Setting};
 use crate::failure::Failure;
 use crate::os::signals;
 use crate::preload::Shim;
-use crate::{elf, program, text};
+use crate::{program, text};
 pub use options::Options;
 use supervisor::Supervisor;
 
@@ -34,7 +32,6 @@ pub fn run(options: &Options) -> Result<ExitCode, Failure> {
     let mut command = Command::new(&path);
     command.arg0(name).args(&options.command[1..]);
     shim.load_into(&mut command);
-    allow_preload_before_sanitizer(&path, &mut command);
     signals::restore_inherited(&mut command);
     pass_values(options, &mut command);
     let report = pass_path(&settings::REPORT, &options.report, &mut command)?;
@@ -73,17 +70,6 @@ pub fn run(options: &Options) -> Result<ExitCode, Failure> {
         library: shim.path,
     };
     supervisor.run(command)
-}
-
-/// A shared AddressSanitizer runtime refuses to start behind a preloaded library. The library
-/// turns that test off through `__asan_default_options`, but a program's own definition of that
-/// function hides the library's. The user's options come later, and so still count.
-fn allow_preload_before_sanitizer(program: &Path, command: &mut Command) {
-    if elf::imports(program, "__asan_init") {
-        let mut options = OsString::from("verify_asan_link_order=0:");
-        options.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
-        command.env("ASAN_OPTIONS", options);
-    }
 }
 
 /// A value that is not understood counts as unset here. The library tells the user of it.

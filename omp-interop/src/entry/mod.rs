@@ -11,6 +11,7 @@ mod rocr_environment;
 mod rocr_hooks;
 pub mod rocr_tool;
 pub mod routines;
+pub mod sanitizer;
 mod start;
 pub mod watched;
 pub mod wrapper;

@@ -149,6 +149,20 @@ impl LinkMap {
     }
 }
 
+/// Whether `address`, which is in some module, is not in the executable. This calls no function,
+/// so it also works while the executable, which may define any of them, has not been relocated.
+pub fn is_in_a_library(address: usize) -> bool {
+    // SAFETY: the pointer is null in an executable's own copy of the variable, until that has been
+    // relocated. No module is unloaded before the caller's own has been relocated.
+    let Some(executable) = (unsafe { _r_debug.executable.as_ref() }) else {
+        return false;
+    };
+    // SAFETY: as above.
+    let next = |link: &&LinkMap| unsafe { link.next.load(Acquire).as_ref() };
+    let below = std::iter::successors(Some(executable), next).filter(|link| link.base <= address);
+    (below.max_by_key(|link| link.base)).is_some_and(|link| !std::ptr::eq(link, executable))
+}
+
 /// The pointers of an array, up to the first null. `dlopen` frees an array that it has replaced by
 /// a larger one, so an element counts only if the array is still in use after it has been read.
 ///

@@ -1,7 +1,9 @@
 //! The loader's lock, which `dlopen` and `dlclose` hold while constructors and destructors run.
 
 use super::list::{at, permanent};
+use crate::base::published::Published;
 use crate::base::system::ThreadId;
+use std::ops::Range;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 /// The start of glibc's `pthread_mutex_t`.
@@ -15,26 +17,35 @@ struct Mutex {
 }
 
 /// Whether this thread is inside `dlopen` or `dlclose`.
-///
-/// The lock is a recursive mutex among the loader's global variables, at an offset that differs
-/// between releases. So they are searched for such a mutex that this thread owns. Unwinding the
-/// stack would cost more the deeper it is, and would stop at code that has no unwind tables.
 pub fn is_locked_by_this_thread() -> bool {
-    let loader = permanent().last();
-    let Some(variables) = loader.and_then(|loader| loader.tables().extent_of(c"_rtld_global"))
-    else {
+    let own = ThreadId::current().0;
+    has_owner(|owner| owner == own)
+}
+
+/// Whether any thread is.
+pub fn is_locked() -> bool {
+    has_owner(|owner| owner != 0)
+}
+
+/// The lock is a recursive mutex among the loader's global variables, at an offset that differs
+/// between releases. So they are searched for such a mutex that is held. Unwinding the stack would
+/// cost more the deeper it is, and would stop at code that has no unwind tables.
+fn has_owner(is_wanted: impl Fn(i32) -> bool) -> bool {
+    static VARIABLES: Published<Option<Range<usize>>> = Published::new();
+    let find = || permanent().last()?.tables().extent_of(c"_rtld_global");
+    let Some(variables) = VARIABLES.get_or_init(find) else {
         return false;
     };
-    let own = ThreadId::current().0;
     let last = variables.end.saturating_sub(size_of::<Mutex>());
     (variables.start..=last)
         .step_by(align_of::<Mutex>())
         .any(|address| {
             // SAFETY: the bytes are the loader's, which is never unloaded, and are read atomically.
             let mutex = unsafe { &*(address as *const Mutex) };
-            mutex.owner.load(Relaxed) == own
-                && mutex.kind.load(Relaxed) == libc::PTHREAD_MUTEX_RECURSIVE
+            mutex.kind.load(Relaxed) == libc::PTHREAD_MUTEX_RECURSIVE
                 && mutex.depth.load(Relaxed) > 0
+                && mutex.state.load(Relaxed) > 0
+                && is_wanted(mutex.owner.load(Relaxed))
         })
 }
 
@@ -59,5 +70,6 @@ mod tests {
         assert!(!is_locked_by_this_thread());
         with_modules(|_| assert!(is_locked_by_this_thread()));
         assert!(!elsewhere());
+        with_modules(|_| assert!(is_locked()));
     }
 }

@@ -5,6 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef OPTIONS
+const char *__asan_default_options(void) { return OPTIONS; }
+#endif
+
 static void *allocate(void *leaks) {
     void *volatile memory = malloc(77);
     if (!leaks)

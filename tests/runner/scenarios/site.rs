@@ -33,6 +33,22 @@ pub fn register(suite: &mut Suite) {
             sanitized(sanitizer)
         });
     }
+    suite.test("sanitizer::with_its_own_options", || {
+        let folder = tempfile::tempdir()?;
+        let flags = ["-fsanitize=address", "-DOPTIONS=\"exitcode=9\""];
+        let launch = without_randomisation(compile(folder.path(), "sanitized.c", &flags)?);
+        is_unharmed(&launch, "child 5")?;
+        for launch in preloaded(&launch.arg("leak"))? {
+            launch.run()?.status_is(9)?;
+        }
+        Ok(())
+    });
+    suite.test("sanitizer::linked_statically", || {
+        let folder = tempfile::tempdir()?;
+        let flags = ["-fsanitize=address", "-static-libasan", "-rdynamic"];
+        let program = compile(folder.path(), "sanitized.c", &flags)?;
+        is_unharmed(&without_randomisation(program), "child 5")
+    });
     suite.on_stacks("host_openmp", "", host_openmp);
     suite.on_stacks("host_fortran", "gcc", |stack| {
         let program = Build::new(source("host_openmp.f90")).on(stack)?;
@@ -124,14 +140,18 @@ fn gdb() -> Result {
     is_unharmed(&gdb.arg(script).arg(program), "returned 4950")
 }
 
+/// GCC 12's sanitizers cannot start under the wider address randomisation of newer kernels.
+fn without_randomisation(program: PathBuf) -> Launch {
+    Launch::on_host("setarch")
+        .arg("--addr-no-randomize")
+        .arg(program)
+}
+
 fn sanitized(sanitizer: &str) -> Result {
     let folder = tempfile::tempdir()?;
     let flag = format!("-fsanitize={sanitizer}");
     let program = compile(folder.path(), "sanitized.c", &[&flag])?;
-    // GCC 12's sanitizers cannot start under the wider address randomisation of newer kernels.
-    let launch = Launch::on_host("setarch")
-        .arg("--addr-no-randomize")
-        .arg(program);
+    let launch = without_randomisation(program);
     is_unharmed(&launch, "child 5")?;
     if matches!(sanitizer, "address" | "leak") {
         for launch in preloaded(&launch.arg("leak"))? {

@@ -16,9 +16,13 @@ pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 fn next_dlsym() -> Dlsym {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     if NEXT.load(Relaxed) == 0 {
-        // SAFETY: both arguments are strings.
-        let next = unsafe { libc::dlvsym(RTLD_NEXT, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr()) };
-        NEXT.store(next.expose_provenance(), Relaxed);
+        // `dlvsym` passes by a wrapper that has no version, so it is only the way to a `dlsym`.
+        // SAFETY: the arguments are strings, and this is the type of glibc's function.
+        let next = unsafe {
+            let glibcs = libc::dlvsym(RTLD_NEXT, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr());
+            std::mem::transmute::<*mut c_void, Dlsym>(glibcs)(RTLD_NEXT, c"dlsym".as_ptr())
+        };
+        NEXT.store(next, Relaxed);
     }
     // SAFETY: this is the function's type. The export is reached only when it comes before glibc's.
     unsafe { std::mem::transmute::<usize, Dlsym>(NEXT.load(Relaxed)) }

@@ -38,7 +38,7 @@ CASE(another_rocr_tool_behind_the_shim) {
 /* Ahead of the shim it sees both owners allocate and free, and hides them from the shim's hooks. */
 //@ preload: rocr_tool.cpp shim
 //@ env: TOOL_PRIORITY=2000000000
-//@ env[hip5.2]: TOOL_NAMES_ITSELF=1
+//@ env[hip5.2]: TOOL_NAMES_ITSELF=1 HSA_TOOLS_LIB=libomphip.so.0
 CASE(another_rocr_tool_ahead_of_the_shim) {
     check_counts(count_one_life(ORIGIN_HIP_MALLOC), 1, 1);
     check_counts(count_one_life(ORIGIN_TARGET_ALLOC), 2, 2);

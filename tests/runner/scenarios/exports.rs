@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 const PROGRAM: &str = "tests/programs/calls/calls.cpp";
 const EXEMPT: &str = include_str!("../../programs/calls/exempt.txt");
+/// Its cases need settings of their own.
+const ALLOCATIONS: &str = include_str!("../../programs/calls/allocations.cpp");
 const UNCALLED: &str = include_str!("../../programs/calls/uncalled.txt");
 
 /// A function with one of these in its name may look a pointer up, so no wildcard can exempt it.
@@ -56,16 +58,16 @@ fn all_called(stack: &'static Stack) -> Result {
             .filter(|name| name.starts_with("hip")),
     )?;
 
-    // The suite judges each case elsewhere. The settings are those that allocations.cpp needs.
+    // The suite judges each case elsewhere.
     let mut called = Names::new();
     for case in listing.stdout.lines() {
-        let output = launch()
-            .arg(case)
-            .vram_mib(512)
-            .env("OMPHIP_PARK_LIMIT", "1G")
-            .env("HIP_MEM_POOL_USE_VM", "0")
-            .env("DEBUG_HIP_MEM_POOL_VMHEAP", "0")
-            .run()?;
+        let mut launch = launch().arg(case);
+        if ALLOCATIONS.contains(&format!("CASE({case})")) {
+            launch = (launch.vram_mib(512).env("OMPHIP_PARK_LIMIT", "1G"))
+                .env("HIP_MEM_POOL_USE_VM", "0")
+                .env("DEBUG_HIP_MEM_POOL_VMHEAP", "0");
+        }
+        let output = launch.run()?;
         if Ending::of(&output) == Ok(Ending::Passes) {
             called.extend(bound_to_shim(&output.stderr, &program));
         }

@@ -99,7 +99,9 @@ void first_uses(size_t size, size_t alive) {
             omp_target_free(fresh[at], 0);
             CHECK_HIP(hipFree(native[at]));
         }
-        // This releases the parked blocks, so that the next ones are new to HIP.
+        // This releases the parked blocks, so that the next ones are new to HIP. One wait alone
+        // would keep small blocks that come back in every round.
+        CHECK_HIP(hipDeviceSynchronize());
         CHECK_HIP(hipDeviceSynchronize());
     }
 }
@@ -125,6 +127,31 @@ template <class Use> void map_cycles(const char *call, size_t size, Use use) {
         sample(measure, "omphip", time_each(20, mapped));
         sample(measure, "workaround", time_each(20, workaround));
     }
+}
+
+template <class Function, class Use>
+void time_steps(const char *call, size_t size, Function direct, Function wrapped, Use use) {
+    const auto wait = WRAPPED(hipDeviceSynchronize), direct_wait = DIRECT(hipDeviceSynchronize);
+    const auto release = DIRECT(hipFree);
+    const auto on_openmp = [&](size_t bytes, Function function, auto synchronise) {
+        void *block = openmp_alloc(bytes);
+        use(function, block);
+        omp_target_free(block, 0);
+        CHECK_HIP(synchronise());
+    };
+    const auto on_native = [&] {
+        void *block = native_alloc(size);
+        use(direct, block);
+        CHECK_HIP(release(block));
+        CHECK_HIP(direct_wait());
+    };
+    std::vector<Way> ways = {{"native", on_native}, {"control", on_native}};
+    ways.push_back({"omphip", [&] { on_openmp(size, wrapped, wait); }});
+    // With the same size it could get a parked block, which HIP knows. HIP 7 fills such memory
+    // with a kernel, which would still be running at the free.
+    if (stock_hip_takes_openmp_memory() && (call == std::string("query") || !HIP_AT_LEAST(7, 0)))
+        ways.push_back({"stock", [&] { on_openmp(size - 4096, direct, direct_wait); }});
+    take_turns("allocate, " + std::string(call) + ", free and synchronise, " + size_name(size), ways, 8, 1.5);
 }
 
 } // namespace
@@ -168,35 +195,14 @@ CASE(map_cycle) {
 
 /* A time step with a scratch array. Every way ends with a wait for the device. */
 CASE(time_step) {
-    const auto fill = WRAPPED(hipMemsetAsync), direct_fill = DIRECT(hipMemsetAsync);
-    const auto wait = WRAPPED(hipDeviceSynchronize), direct_wait = DIRECT(hipDeviceSynchronize);
-    const auto copy = WRAPPED(hipMemcpy), direct_copy = DIRECT(hipMemcpy);
-    const auto release = DIRECT(hipFree);
     for (size_t size : {64 << 10, 8 << 20}) {
-        const auto use = [](void *block, auto fill, auto copy) {
-            int result = 0;
-            CHECK_HIP(fill(block, 1, sizeof result, nullptr));
-            CHECK_HIP(copy(&result, block, sizeof result, hipMemcpyDeviceToHost));
-            CHECK_EQ(result, 0x01010101);
-        };
-        const auto on_openmp = [&](size_t bytes, auto fill, auto copy, auto wait) {
-            void *block = openmp_alloc(bytes);
-            use(block, fill, copy);
-            omp_target_free(block, 0);
-            CHECK_HIP(wait());
-        };
-        const auto on_native = [&] {
-            void *block = native_alloc(size);
-            use(block, direct_fill, direct_copy);
-            CHECK_HIP(release(block));
-            CHECK_HIP(direct_wait());
-        };
-        std::vector<Way> ways = {
-            {"native", on_native}, {"control", on_native}, {"omphip", [&] { on_openmp(size, fill, copy, wait); }}};
-        // With the same size it could get a parked block, which HIP knows.
-        if (stock_hip_takes_openmp_memory())
-            ways.push_back({"stock", [&] { on_openmp(size - 4096, direct_fill, direct_copy, direct_wait); }});
-        take_turns("allocate, use, free and synchronise, " + size_name(size), ways, 8, 2);
+        time_steps("query", size, DIRECT(hipPointerGetAttributes), WRAPPED(hipPointerGetAttributes),
+                   [](auto query, void *block) {
+                       hipPointerAttribute_t attributes;
+                       CHECK_HIP(query(&attributes, block));
+                   });
+        time_steps("fill", size, DIRECT(hipMemset), WRAPPED(hipMemset),
+                   [](auto fill, void *block) { CHECK_HIP(fill(block, 1, 4)); });
     }
 }
 

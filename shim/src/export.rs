@@ -71,10 +71,12 @@ macro_rules! hip_wrappers {
 
             // SAFETY: as above.
             unsafe {
-                match ROW.shortcut($timing, || $operands) {
-                    Some(real) if !needs_detour() => std::mem::transmute::<usize, Real>(real)($($argument),*),
-                    _ => in_full($($argument),*),
+                if let Some((real, _submission)) = ROW.shortcut($timing, || $operands)
+                    && !needs_detour()
+                {
+                    return std::mem::transmute::<usize, Real>(real)($($argument),*);
                 }
+                in_full($($argument),*)
             }
         }
         export!($name @ $version = $name);

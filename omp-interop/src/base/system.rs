@@ -72,7 +72,9 @@ impl Reservation {
     /// `None` if any of the addresses is in use.
     pub fn new(base: Address, size: usize) -> Option<Self> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: without `MAP_FIXED` the address is a wish, and no mapping is replaced.
+        // A mere wish is refused where the kernel finds no room to align it for huge pages.
+        let flags = flags | libc::MAP_FIXED_NOREPLACE;
+        // SAFETY: no mapping is replaced.
         let given = unsafe { libc::mmap(base.as_ptr(), size, libc::PROT_NONE, flags, -1, 0) };
         let reserved = (given != libc::MAP_FAILED).then(|| Self {
             base: Address::of(given),

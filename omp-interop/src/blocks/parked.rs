@@ -16,6 +16,8 @@ pub struct Usage {
     pub in_large_blocks: usize,
     /// Variables of a GPU image that has been unloaded. Each pins the whole image.
     pub variables: usize,
+    /// Changes whenever a block is parked here.
+    pub last_ticket: u32,
 }
 
 /// The fields are in the order in which blocks are searched for.
@@ -101,6 +103,7 @@ impl Parked {
         self.last_ticket = self.last_ticket.wrapping_add(1);
         let there = self.places.entry(block.place).or_default();
         there.count(block, 1);
+        there.usage.last_ticket = self.last_ticket;
         there.blocks.insert(Key::of(block, self.last_ticket));
         self.last_ticket
     }

@@ -1,6 +1,6 @@
 //! The wait that makes a fill or copy on OpenMP's memory complete when its call returns.
 
-use super::devices;
+use super::{devices, idle};
 use crate::base::ids::{Address, HipDevice, Place};
 use crate::blocks::REGISTRY;
 use crate::hip::operand::{Operand, Role};
@@ -28,7 +28,9 @@ impl Touched {
 /// Waits for the work that a call has just queued, unless HIP has, and gives the call's result.
 pub fn wait(stream: Stream, touched: &Touched, is_blocking: bool) -> Status {
     let waited = HipScope::begin().and_then(|mut scope| {
-        if is_blocking && has_host_end(touched) {
+        if is_blocking
+            && (has_host_end(touched) || is_offset_fill(touched) && stream.is_idle(&scope))
+        {
             return Ok(());
         }
         wait_everywhere(&scope, stream, touched).inspect_err(|&error| scope.fail_with(error))
@@ -52,11 +54,23 @@ fn has_host_end(touched: &Touched) -> bool {
         && (touched.ends.iter().flatten()).any(|end| end.role == Role::Any && is_on_host(end))
 }
 
+/// HIP completes such a fill itself, unless the program has set `SYNC_MEMOPS` on the block. A query
+/// then takes no packet, where an event would.
+fn is_offset_fill(touched: &Touched) -> bool {
+    let is_inside = |end: Operand| {
+        REGISTRY
+            .find(end.address)
+            .is_some_and(|block| block.base != end.address)
+    };
+    touched.operands == 1 && touched.ends[0].is_some_and(is_inside)
+}
+
 fn wait_everywhere(scope: &HipScope, stream: Stream, touched: &Touched) -> Result<(), Status> {
     // A captured call has queued nothing.
     if stream.is_capturing() {
         return Ok(());
     }
+    let _waiting = idle::enter(stream);
     stream.wait(scope)?;
     if touched.operands < 2 {
         return Ok(());

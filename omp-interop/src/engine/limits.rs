@@ -49,6 +49,30 @@ pub fn judge(usage: Usage, capacity: Capacity, chosen: Option<usize>) -> Verdict
     }
 }
 
+/// Follows what is parked in one place from one `hipDeviceSynchronize` to the next.
+#[derive(Default)]
+pub struct Steps {
+    last: Usage,
+    repeats: u32,
+}
+
+impl Steps {
+    /// How many like steps make a loop.
+    const LOOP: u32 = 8;
+
+    /// Tells whether the program keeps freeing the same small blocks before each of its waits. To
+    /// release and adopt them in every step would cost more than their allocation does.
+    pub fn is_in_a_loop(&mut self, usage: Usage) -> bool {
+        let last = std::mem::replace(&mut self.last, usage);
+        let is_repeat = usage.bytes == last.bytes && usage.last_ticket != last.last_ticket;
+        self.repeats = match is_repeat && usage.in_large_blocks == 0 {
+            true => self.repeats.saturating_add(1),
+            false => 0,
+        };
+        self.repeats >= Self::LOOP
+    }
+}
+
 /// Whether a request that has failed could succeed without the parked blocks.
 pub fn could_fit(size: usize, usage: Usage, capacity: Capacity) -> bool {
     match capacity {
@@ -119,6 +143,21 @@ mod tests {
             judge(usage(900 * MIB, 900 * MIB), gpu(1), Some(1024 * MIB)),
             Keep
         );
+    }
+
+    #[test]
+    fn a_loop_lasts_while_the_same_small_blocks_are_freed_in_every_step() {
+        let mut steps = Steps::default();
+        let mut step = |last_ticket, in_large_blocks| {
+            steps.is_in_a_loop(Usage {
+                last_ticket,
+                in_large_blocks,
+                ..usage(4096, 2 * MIB)
+            })
+        };
+        assert_eq!((1..=20).position(|ticket| step(ticket, 0)), Some(8));
+        assert!(step(10, 0) && !step(10, 0) && !step(11, 0));
+        assert!((12..40).all(|ticket| !step(ticket, 4 * MIB)));
     }
 
     #[test]

@@ -13,6 +13,7 @@ mod limits;
 pub mod ordered;
 pub mod park;
 pub mod peers;
+pub mod pins;
 mod release;
 pub mod room;
 pub mod status;

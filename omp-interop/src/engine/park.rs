@@ -4,8 +4,9 @@
 //! limit is released at a *safe moment*: when its streams are found idle, in an OpenMP call or after
 //! one of the program's own waits.
 
-use super::limits::{self, Verdict};
+use super::limits::{self, Steps, Verdict};
 use super::{devices, eager, graphs, idle, release};
+use crate::base::fork_local::{Table, table};
 use crate::base::ids::Place;
 use crate::base::settings;
 use crate::base::system::KeepErrno;
@@ -39,7 +40,8 @@ fn verdict(place: Place) -> Verdict {
 /// An OpenMP free has just parked `block`.
 pub(super) fn after_free(block: &Block) {
     let place = block.place;
-    if verdict(place) == Verdict::ReleaseNow {
+    // A verdict takes a system call, and only a chosen limit can give this one.
+    if settings::get().park_limit.is_some() && verdict(place) == Verdict::ReleaseNow {
         match block.runtime.description().frees_under_a_lock {
             true => _ = release::urgently(|| release::when_idle(place, PATIENCE_UNDER_A_LOCK)),
             false => _ = release::urgently(|| release::waiting(place)),
@@ -77,14 +79,22 @@ fn keep_within_limit(place: Place) {
 
 /// After the program's own `hipDeviceSynchronize`.
 pub fn after_synchronize() {
+    static STEPS: Table<Place, Steps> = table();
     if REGISTRY.has_parked()
         && let Ok(device) = ffi::current_device()
     {
         idle::note_drained(device);
         for place in REGISTRY.parked_places() {
-            // A graph keeps the addresses that it was built with, and programs replay it after
-            // freeing and mapping their arrays again. Parked blocks come back at the same address.
-            let is_wanted = || !graphs::exist() || verdict(place) != Verdict::Keep;
+            let is_wanted = || match graphs::exist() {
+                // A graph keeps the addresses that it was built with, and programs replay it after
+                // freeing and mapping their arrays again. Parked blocks come back at the same address.
+                true => verdict(place) != Verdict::Keep,
+                // If the blocks of a loop are too many, their free has made a release due.
+                false => {
+                    let usage = REGISTRY.parked_usage(place);
+                    !STEPS.entry(place).or_default().is_in_a_loop(usage)
+                }
+            };
             if devices::is_only_on(place, device) && is_wanted() {
                 release::urgently(|| release::waiting(place));
             }

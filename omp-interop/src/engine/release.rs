@@ -148,11 +148,13 @@ pub fn remove_record(scope: &HipScope, block: &Outcome) {
 /// Gives the memory of the large blocks of `place` back to ROCr, and leaves HIP's records for
 /// later. This makes no HIP call and waits for no GPU, so it works on any thread and under any
 /// lock. It is the last resort, because HIP work that is still queued on such a block will fault.
-pub fn evict(place: Place, patience: Duration) {
+/// `would_help` is asked when no other thread's release is under way.
+pub fn evict(place: Place, patience: Duration, would_help: impl FnOnce() -> bool) {
     let is_wanted = |block: &Block| block.is_large() && !block.life.is_evicted;
     if !thread::with(|thread| thread.is_releasing.get())
         && let Some(_turn) = keep_trying(patience, || turn_of(place).try_lock().ok())
         && REGISTRY.parked_usage(place).in_large_blocks > 0
+        && would_help()
         && let Some(rocr) = rocr::running().filter(|rocr| rocr.unmaps_what_it_frees())
     {
         for block in REGISTRY.parked(place).into_iter().filter(is_wanted) {

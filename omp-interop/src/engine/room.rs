@@ -13,12 +13,19 @@ use std::time::Duration;
 /// the host does next still goes on.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// Other threads can take what an eviction has freed, and park more.
+const MOST_EVICTIONS: usize = 8;
+
 fn could_fit(Request { place, size }: Request) -> bool {
     limits::could_fit(size, REGISTRY.parked_usage(place), release::capacity(place))
 }
 
+fn can_evict_for(request: Request) -> bool {
+    REGISTRY.parked_usage(request.place).in_large_blocks > 0 && could_fit(request)
+}
+
 fn evict(request: Request) {
-    release::evict(request.place, GRACE);
+    release::evict(request.place, GRACE, || could_fit(request));
     park::make_due();
 }
 
@@ -29,7 +36,7 @@ pub fn retry(request: Request, mut attempt: impl FnMut() -> bool) {
         return;
     }
     let place = request.place;
-    let has_hope = || REGISTRY.parked_places().contains(&place) && could_fit(request);
+    let has_parked = || REGISTRY.parked_places().contains(&place);
     // Another thread may be releasing the very blocks that this request needs.
     let patience = if could_fit(request) || release::is_under_way(place) {
         GRACE
@@ -43,13 +50,24 @@ pub fn retry(request: Request, mut attempt: impl FnMut() -> bool) {
         attempt()
     };
     let when_idle = || {
-        let is_needed = release::is_under_way(place) || REGISTRY.parked_places().contains(&place);
+        let is_needed = release::is_under_way(place) || has_parked();
         is_needed.then(|| release::urgently(|| release::when_idle(place, patience)));
     };
-    let _ = succeeds_after(&when_idle)
-        || has_hope() && succeeds_after(&|| evict(request))
-        || (has_hope() || release::is_under_way(place))
-            && succeeds_after(&|| _ = release::urgently(|| release::waiting(place)));
+    let had_parked = has_parked() || release::is_under_way(place);
+    if succeeds_after(&when_idle) || !had_parked && !has_parked() {
+        return;
+    }
+    for _ in 0..MOST_EVICTIONS {
+        if succeeds_after(&|| evict(request)) {
+            return;
+        }
+        if !can_evict_for(request) {
+            break;
+        }
+    }
+    if has_parked() && could_fit(request) || release::is_under_way(place) {
+        succeeds_after(&|| _ = release::urgently(|| release::waiting(place)));
+    }
 }
 
 /// For an allocation inside HIP or ROCr's loader, under whose locks HIP cannot be called. Tells
@@ -57,8 +75,7 @@ pub fn retry(request: Request, mut attempt: impl FnMut() -> bool) {
 #[cold]
 pub fn make_without_hip(request: Request) -> bool {
     let _errno = KeepErrno::new();
-    let is_worth_it = release::is_under_way(request.place)
-        || REGISTRY.parked_usage(request.place).in_large_blocks > 0 && could_fit(request);
+    let is_worth_it = release::is_under_way(request.place) || can_evict_for(request);
     is_worth_it.then(|| evict(request)).is_some()
 }
 
@@ -71,13 +88,13 @@ pub fn make_beforehand() {
     }
 }
 
-/// Stands for a request of unknown size on the current device, if that has parked blocks.
-pub fn any_request_on_current_device() -> Option<Request> {
+/// Stands for a request that HIP has refused by itself, if the current device has parked blocks.
+pub fn request_on_current_device(size: usize) -> Option<Request> {
     let scope = HipScope::begin().ok()?;
     let mut gpus = REGISTRY
         .parked_places()
         .into_iter()
         .filter(|&place| place != Place::Host);
     let place = gpus.find(|&place| devices::is_only_on(place, scope.saved_device()))?;
-    Some(Request { place, size: 0 })
+    Some(Request { place, size })
 }

@@ -14,7 +14,7 @@ use crate::engine::idle::{self, Submission};
 use crate::engine::{adopt, eager, park, status};
 use crate::hip::operand::{Operand, Role, Timing};
 use crate::hip::params::Pitched;
-use crate::hip::{self, Status};
+use crate::hip::{self, Status, Stream};
 use crate::loader::binding::{self, Next};
 use crate::loader::{self, Cached};
 use std::any::Any;
@@ -48,22 +48,34 @@ impl Wrapper {
         Self { next, direct }
     }
 
-    /// The hot path: the function to jump to, if there is nothing to do before or after it.
+    /// The hot path: the function to call, if there is nothing to do before or after it. A call that
+    /// queues work or waits also gets what it must hold meanwhile.
     #[inline(always)]
-    pub fn shortcut<I>(&self, timing: Timing, operands: impl FnOnce() -> I) -> Option<usize>
+    pub fn shortcut<I>(
+        &self,
+        timing: Timing,
+        operands: impl FnOnce() -> I,
+    ) -> Option<(usize, Option<Submission>)>
     where
         I: IntoIterator<Item = Operand>,
     {
         let has_work = match timing {
-            Timing::Submits(_) | Timing::SubmitsHostCode(_) => true,
-            Timing::Waits | Timing::Blocking(_) => park::is_due(),
-            Timing::Immediate | Timing::Async(_) => false,
+            Timing::SubmitsHostCode(_) => true,
+            Timing::Waits(_) | Timing::Polls | Timing::Blocking(_) => park::is_due(),
+            Timing::Immediate | Timing::Async(_) | Timing::Submits(_) => false,
         };
         let waits = matches!(timing, Timing::Blocking(_));
         let needs_no_work = |operand: Operand| INDEX.needs_no_work(operand.address, waits);
-        self.direct
-            .get()
-            .filter(|_| !has_work && operands().into_iter().all(needs_no_work))
+        let real = (self.direct.get())
+            .filter(|_| !has_work && operands().into_iter().all(needs_no_work))?;
+        match timing {
+            Timing::Submits(Stream::PER_THREAD) => None,
+            Timing::Submits(stream)
+            | Timing::Async(stream)
+            | Timing::Blocking(stream)
+            | Timing::Waits(stream) => Some((real, Some(idle::try_enter(stream)?))),
+            _ => Some((real, None)),
+        }
     }
 
     /// Everything else. The detour, where the row has one, stands in for the real call if its
@@ -146,6 +158,9 @@ impl Wrapper {
             }
         });
         let submission = match timing {
+            Timing::Async(stream) | Timing::Blocking(stream) | Timing::Waits(stream) => {
+                Some(idle::enter(stream))
+            }
             Timing::Submits(stream) => Some(idle::begin_submission(stream)),
             Timing::SubmitsHostCode(stream) => Some(idle::begin_host_submission(stream)),
             _ => None,
@@ -199,7 +214,9 @@ fn finish(timing: Timing, touched: &Touched) -> Status {
     let status = stream.map_or(Status::SUCCESS, |stream| {
         completion::wait(stream, touched, is_blocking)
     });
-    if status == Status::SUCCESS && (must_wait_for.is_some() || timing == Timing::Waits) {
+    if status == Status::SUCCESS
+        && (must_wait_for.is_some() || matches!(timing, Timing::Waits(_) | Timing::Polls))
+    {
         park::after_wait();
     }
     status

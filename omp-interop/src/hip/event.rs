@@ -1,7 +1,7 @@
 //! Events of the shim's own, and what it asks about a graph.
 
 use super::stream::{hipEventCreateWithFlags, hipEventRecord, wait_for_event};
-use super::{HipScope, Status, Stream};
+use super::{HipScope, Status, Stream, version};
 use crate::base::ids::{Address, HipDevice};
 use std::ffi::{c_int, c_uint};
 
@@ -50,7 +50,7 @@ pub fn has_only_work_nodes(graph: Address) -> bool {
         nodes.into_iter().all(|node| {
             let mut kind = -1;
             hipGraphNodeGetType(node, &raw mut kind);
-            matches!(kind, 0..=2 | 5 | 10..=13)
+            version().is_some_and(|version| version.is_work_node(kind))
         })
     }
 }

@@ -121,6 +121,8 @@ pub enum Timing {
     Submits(Stream),
     /// It queues a callback on this stream, or a graph that may hold one.
     SubmitsHostCode(Stream),
+    /// It waits for this stream, or for an event if that is the null stream.
+    Waits(Stream),
     /// When it succeeds, some earlier work is known to be done.
-    Waits,
+    Polls,
 }

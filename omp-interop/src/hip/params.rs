@@ -94,6 +94,12 @@ pub struct Triple {
     pub z: usize,
 }
 
+impl Triple {
+    pub fn volume(self) -> usize {
+        self.x.saturating_mul(self.y).saturating_mul(self.z)
+    }
+}
+
 /// `dim3`.
 #[derive(Clone, Copy)]
 #[repr(C)]

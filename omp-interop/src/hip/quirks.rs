@@ -84,6 +84,15 @@ impl Version {
         self.major == 5
     }
 
+    /// Whether a `hipGraphNodeType` is a kernel, a copy, a fill, an allocation, a free or empty.
+    pub fn is_work_node(self, kind: c_int) -> bool {
+        static NEW_IN_5_3: LazySymbol = LazySymbol::new(c"hipLaunchHostFunc", Search::In(HIP));
+        match NEW_IN_5_3.address() {
+            Some(_) => matches!(kind, 0..=2 | 5 | 10..=13),
+            None => matches!(kind, 1..=3 | 6 | 9..=11),
+        }
+    }
+
     pub fn memory_type(self, number: c_int) -> MemoryType {
         match (self.major, number) {
             (5, 0) | (6.., 1) => MemoryType::Host,

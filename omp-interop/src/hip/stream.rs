@@ -1,7 +1,8 @@
 //! HIP's streams. HIP looks each stream up in its list of them, so any value is safe to pass.
 
-use super::{HipScope, Status, Version, version};
+use super::{HipScope, Status, version};
 use crate::base::ids::{Address, HipDevice};
+use crate::loader;
 use std::ffi::{c_int, c_uint};
 
 crate::hip_functions! {
@@ -62,16 +63,22 @@ impl Stream {
     /// Waits for the work that is queued on it. Every wait of the shim's comes here, because plain
     /// `hipStreamSynchronize` can return early on HIP 5.7, and can hang under `dlopen` on HIP 6.
     pub fn wait(self, scope: &HipScope) -> Result<(), Status> {
-        if !version().is_some_and(Version::waits_need_the_loader) {
-            // Even where an event must follow: only this makes HIP 5.7 let go of the memory that
-            // the work used, which a release needs.
-            // SAFETY: HIP checks the handle.
-            let status = unsafe { hipStreamSynchronize(self) };
-            let is_doubtful = matches!(status, Status::SUCCESS | Status::CAPTURE_UNSUPPORTED);
-            if !(is_doubtful && version().is_some_and(Version::stream_waits_can_end_early)) {
-                return status.ok();
+        // SAFETY: HIP checks the handle.
+        let synchronize = || unsafe { hipStreamSynchronize(self) };
+        match version() {
+            Some(version) if version.waits_need_the_loader() && loader::is_locked() => {
+                self.wait_by_event(scope)
             }
+            // Only the plain wait makes HIP 5.7 let go of the memory that the work used, which a
+            // release needs. After the event it takes no packet.
+            Some(version) if version.stream_waits_can_end_early() => {
+                self.wait_by_event(scope).inspect(|()| _ = synchronize())
+            }
+            _ => synchronize().ok(),
         }
+    }
+
+    fn wait_by_event(self, scope: &HipScope) -> Result<(), Status> {
         const WITHOUT_TIMING: c_uint = 2;
         let (mut device, mut event) = (scope.current_device(), Address::NULL);
         // SAFETY: HIP checks the stream, both results are live locals, and the event is this

@@ -50,7 +50,7 @@ pub struct PointerInfo {
     /// Zero for memory that ROCr does not know.
     pub kind: u32,
     pub base: Address,
-    host_base: Address,
+    pub host_base: Address,
     pub bytes: usize,
     user_data: usize,
     pub owner: Handle,

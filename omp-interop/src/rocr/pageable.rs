@@ -12,6 +12,15 @@ pub fn is_foreign(address: Address) -> bool {
     ffi::pointer_info(address).is_some_and(|(info, _)| matches!(info.kind, UNKNOWN | LOCKED))
 }
 
+/// Where the locked host memory that ROCr has described starts, if it is that.
+pub fn locked_base(info: &PointerInfo) -> Option<Address> {
+    (info.kind == LOCKED).then_some(info.host_base)
+}
+
+pub fn describe_as_unknown(info: &mut PointerInfo) {
+    info.kind = UNKNOWN;
+}
+
 /// Changes ROCr's answer about `address` into one about an allocation that starts there.
 pub fn describe_as_allocated(info: &mut PointerInfo, address: Address) {
     (info.kind, info.base) = (ALLOCATED, address);

@@ -42,7 +42,7 @@ pub fn scope() -> Result<HipScope, Refusal> {
 
 pub fn create(scope: &HipScope, device: HipDevice) -> Result<Stream, Refusal> {
     Refusal::check("hipSetDevice", scope.set_device(device).into())?;
-    let function = "hipStreamCreate";
+    let (function, _creating) = ("hipStreamCreate", idle::enter(Stream::NULL));
     let stream = Stream::create(scope).map_err(|status| Refusal { function, status })?;
     idle::note_stream(stream);
     Ok(stream)
@@ -50,6 +50,7 @@ pub fn create(scope: &HipScope, device: HipDevice) -> Result<Stream, Refusal> {
 
 fn synchronize(stream: Stream) -> Result<(), Refusal> {
     let scope = scope()?;
+    let _waiting = idle::enter(stream);
     Refusal::check("hipStreamSynchronize", stream.wait(&scope).into())?;
     hip_calls::waited_for(stream);
     Ok(())
@@ -61,7 +62,7 @@ fn synchronize(stream: Stream) -> Result<(), Refusal> {
 /// `stream` came from [`create`], and is not used again.
 pub unsafe fn destroy(stream: Stream) -> Result<(), Refusal> {
     let (waited, _scope) = (synchronize(stream), scope()?);
-    let _submission = idle::begin_submission(stream);
+    let _waiting = [stream, Stream::NULL].map(idle::enter);
     idle::forget_stream(stream);
     ordered::forget_stream(stream);
     // SAFETY: the caller's promise.

@@ -7,7 +7,7 @@ mod streams;
 mod transfers;
 
 use omp_interop::base::ids::{Address, HipDevice};
-use omp_interop::engine::{graphs, park, peers};
+use omp_interop::engine::{graphs, peers, pins};
 use omp_interop::entry::detours::host_copies;
 use omp_interop::entry::detours::symbols::{self, Part};
 use omp_interop::entry::detours::{devices, memory};

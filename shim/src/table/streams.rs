@@ -18,18 +18,18 @@ hip_wrappers! {
         true => |f| devices::create_stream(out, f);
     "hip_4.2" hipExtStreamCreateWithCUMask(out: *mut Stream, words: u32, mask: Opaque) Immediate, NONE,
         true => |f| devices::create_stream(out, f);
-    "hip_4.2" hipStreamDestroy(s: Stream) Submits(Stream::NULL) => Destroys(s), NONE, true => |f| devices::destroy_stream(s, f);
+    "hip_4.2" hipStreamDestroy(s: Stream) Submits(s) => Destroys(s), NONE, true => |f| devices::destroy_stream(s, f);
     "hip_4.3" hipStreamBeginCapture(s: Stream, mode: c_int) Submits(s), NONE;
     "hip_5.3" hipStreamBeginCapture_spt(s: Stream, mode: c_int) Submits(s.or_per_thread()), NONE;
     "hip_6.1" hipStreamBeginCaptureToGraph(s: Stream, graph: Address, after: Opaque, edges: Opaque, count: usize, mode: c_int) Submits(s), NONE;
 
     // Waits by the host.
-    "hip_4.2" hipStreamSynchronize(s: Stream) Waits => Reports(s), NONE;
-    "hip_5.2" hipStreamSynchronize_spt(s: Stream) Waits => Reports(s.or_per_thread()), NONE;
-    "hip_4.2" hipStreamQuery(s: Stream) Waits => Reports(s), NONE;
-    "hip_5.2" hipStreamQuery_spt(s: Stream) Waits => Reports(s.or_per_thread()), NONE;
-    "hip_4.2" hipEventSynchronize(event: Address) Waits => WaitsForEvents([event; 2]), NONE;
-    "hip_4.2" hipEventQuery(event: Address) Waits => WaitsForEvents([event; 2]), NONE;
+    "hip_4.2" hipStreamSynchronize(s: Stream) Waits(s) => Reports(s), NONE;
+    "hip_5.2" hipStreamSynchronize_spt(s: Stream) Waits(s) => Reports(s.or_per_thread()), NONE;
+    "hip_4.2" hipStreamQuery(s: Stream) Polls => Reports(s), NONE;
+    "hip_5.2" hipStreamQuery_spt(s: Stream) Polls => Reports(s.or_per_thread()), NONE;
+    "hip_4.2" hipEventSynchronize(event: Address) Waits(Stream::NULL) => WaitsForEvents([event; 2]), NONE;
+    "hip_4.2" hipEventQuery(event: Address) Polls => WaitsForEvents([event; 2]), NONE;
 
     // Events, which only the checker follows.
     "hip_4.2" hipEventRecord(event: Address, s: Stream) Immediate => Records(event, s), NONE;

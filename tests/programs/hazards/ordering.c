@@ -2,6 +2,7 @@
 #include "hold.h"
 #include "steps.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { OLD = 0x01, NEW = 0x5a, WIDTH = 64, ROWS = TOUCHED / WIDTH };
@@ -141,6 +142,26 @@ CASE(copies_with_the_host_are_complete_on_return) {
     check_holds(&buffer, NEW);
     end_hold();
     buffer_free(&source);
+    buffer_free(&buffer);
+}
+
+/* HIP keeps the host's pages locked until the wait, and LLVM must not go on using that lock. */
+//@ origins: target_alloc
+//@ bars: large
+//@ only: clang
+//@ without-shim[hip>=5.7]: passes
+CASE(host_memory_can_be_mapped_after_a_pitched_copy) {
+    struct buffer buffer = holding(OLD, selected_origin(), 0);
+    unsigned char *host = malloc(TOUCHED);
+    CHECK_HIP(hipMemcpy2D(host, WIDTH / 2, buffer.data, WIDTH, WIDTH / 2, ROWS, hipMemcpyDeviceToHost));
+    CHECK_FILLED(host, OLD, TOUCHED / 2);
+#pragma omp target data map(from : host[0 : TOUCHED]) use_device_ptr(host)
+    {
+        CHECK_HIP(hipDeviceSynchronize());
+        region_fill(host, NEW, TOUCHED, 0);
+    }
+    CHECK_FILLED(host, NEW, TOUCHED);
+    free(host);
     buffer_free(&buffer);
 }
 

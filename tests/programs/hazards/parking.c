@@ -183,3 +183,16 @@ CASE(blocks_come_back_with_true_records) {
             CHECK_HIP(hipDeviceSynchronize());
     }
 }
+
+/* The other cases show that a wait for the device releases a block, which then cannot be reused. */
+//@ only: clang
+//@ env: OMPHIP_LOG=info
+//@ stderr: reused
+CASE(a_small_block_that_every_time_step_frees_stays_parked) {
+    for (int step = 1; step <= 12; step++) {
+        struct buffer scratch = buffer_allocate(UNCACHED, ORIGIN_TARGET_ALLOC, 0);
+        use(&scratch, step);
+        buffer_free(&scratch);
+        CHECK_HIP(hipDeviceSynchronize());
+    }
+}

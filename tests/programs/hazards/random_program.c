@@ -5,7 +5,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { THREADS = 2, SLOTS = 4, STEPS = 120 };
 
@@ -19,18 +18,19 @@ static atomic_size_t spent;
 struct worker {
     unsigned seed;
     hipStream_t stream;
-    /* The stream is blocked in a callback until the worker itself clears this. */
-    atomic_int is_holding;
+    void *scratch;
+    /* A kernel is kept in flight, which only the workers themselves can end. */
+    int is_holding;
     struct buffer slots[SLOTS];
     int values[SLOTS];
 };
 
 static size_t cost(size_t size) { return (size + 2 * MIB - 1) / (2 * MIB) * (2 * MIB); }
 
-static void wait_for_worker(hipStream_t stream, hipError_t status, void *worker) {
-    (void)stream, (void)status;
-    while (((struct worker *)worker)->is_holding)
-        usleep(200);
+static void let_go(struct worker *worker) {
+    worker->is_holding = 0;
+    SIMULATOR(simgpu_release_kernels)(0);
+    CHECK_HIP(hipStreamSynchronize(worker->stream));
 }
 
 static void allocate_or_free(struct worker *worker, int slot) {
@@ -66,22 +66,23 @@ static void *work(void *argument) {
             CHECK(status == hipSuccess || !shim_is_on());
         } else if (action == 8 && !worker->is_holding) {
             worker->is_holding = 1;
-            CHECK_HIP(hipStreamAddCallback(worker->stream, wait_for_worker, worker, 0));
+            SIMULATOR(simgpu_hold_kernels)(0, 1);
+            CHECK_HIP(hipMemsetAsync(worker->scratch, 0, TOUCHED, worker->stream));
         } else if (action == 9 && worker->is_holding) {
-            worker->is_holding = 0;
-            CHECK_HIP(hipStreamSynchronize(worker->stream));
+            let_go(worker);
         }
     }
     for (int slot = 0; slot < SLOTS; slot++)
         if (worker->slots[slot].data)
             allocate_or_free(worker, slot);
-    worker->is_holding = 0;
-    CHECK_HIP(hipStreamSynchronize(worker->stream));
+    let_go(worker);
     return NULL;
 }
 
 //@ vram-mib: 512
-//@ timeout: 120
+//@ env: GPU_SINGLE_ALLOC_PERCENT=100
+//@ needs: simulator
+//@ timeout: 90
 //@ variant: seed_1 SEED=1
 //@ variant: seed_2 SEED=2
 //@ variant: seed_3 SEED=3
@@ -93,7 +94,8 @@ CASE(a_random_program_runs_as_without_the_shim) {
     struct worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
         workers[i] = (struct worker){.seed = atoi(getenv("SEED")) * THREADS + i, .stream = new_stream()};
-        CHECK_HIP(hipStreamAddCallback(workers[i].stream, wait_for_worker, &workers[i], 0));
+        CHECK_HIP(hipMalloc(&workers[i].scratch, TOUCHED));
+        CHECK_HIP(hipMemsetAsync(workers[i].scratch, 0, TOUCHED, workers[i].stream));
         CHECK_HIP(hipStreamSynchronize(workers[i].stream));
     }
     size_t free = 0, total = 0;

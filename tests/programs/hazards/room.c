@@ -2,6 +2,8 @@
 //@ vram-mib: 512
 //@ origins: target_alloc
 //@ only: clang|target_alloc
+/* On so small a GPU, HIP would refuse an allocation of most of it. */
+//@ env: GPU_SINGLE_ALLOC_PERCENT=100
 #include "hold.h"
 #include "steps.h"
 
@@ -83,12 +85,49 @@ CASE(an_allocation_that_passes_no_wrapper_gets_parked_memory) {
     CHECK_HIP(hipDeviceSynchronize());
 }
 
+static void *wait_in_hip(void *stream) {
+    void *native = NULL;
+    const char *way = getenv("WAY");
+    CHECK_HIP(hipMalloc(&native, TOUCHED));
+    CHECK_HIP(way[0] == 's' ? hipStreamSynchronize(stream) : way[0] == 'd' ? hipDeviceSynchronize() : hipFree(native));
+    return NULL;
+}
+
+/* HIP can wait under the stream's lock, which a query of that stream needs too. */
+//@ origins: none
+//@ only: clang
+//@ variant: stream WAY=stream
+//@ variant: device WAY=device
+//@ variant: free WAY=free
+CASE(a_free_returns_while_another_thread_waits_in_hip) {
+    enum { FREES = 10 };
+    warm_up(0);
+    const hipStream_t stream = new_stream();
+    struct buffer blocks[FREES];
+    for (int i = 0; i < FREES; i++)
+        blocks[i] = used_block(20 * MIB);
+    hold_stream(stream);
+    const pthread_t waiter = start_thread(wait_in_hip, stream);
+    for (int i = 0; i < FREES; i++) {
+        usleep(5000);
+        buffer_free(&blocks[i]);
+    }
+    const uint64_t with_blocks = vram_in_use();
+    SIMULATOR(simgpu_release_kernels)(0);
+    join_thread(waiter);
+    end_hold();
+    CHECK_LE(vram_in_use(), with_blocks - FREES * 18 * MIB);
+}
+
 CASE(a_hopeless_allocation_does_not_wait) {
     warm_up(0);
     struct buffer block = used(UNCACHED);
     free_behind_a_held_stream(&block, new_stream());
     void *huge = NULL;
-    CHECK_STATUS(hipMalloc(&huge, 511 * MIB), hipErrorOutOfMemory);
+    CHECK_STATUS(hipMalloc(&huge, MIB * MIB), hipErrorOutOfMemory);
+    /* ROCr 5.2 cannot say how much is free. */
+    if (HIP_AT_LEAST(5, 7))
+        CHECK_STATUS(hipMalloc(&huge, 511 * MIB), hipErrorOutOfMemory);
     end_hold();
 }
 
@@ -274,7 +313,7 @@ CASE(a_rank_on_a_nearly_full_gpu_parks_nothing) {
 
 /* The block is over the limit, so its record goes, and the new one meets HIP only in the graph. */
 //@ origins: none
-//@ only: clang
+//@ only: clang hip>=5.7
 CASE(a_graph_replays_on_a_released_block_that_came_back) {
     const hipStream_t stream = new_stream();
     unsigned char *input = NULL, *built_for = NULL;

@@ -10,9 +10,10 @@ use crate::engine::{adopt, devices, park, room};
 use crate::hip::{self, HipScope, Status, ffi};
 use crate::openmp::cache;
 
-/// Tries again without the parked blocks and those in OpenMP's cache, if they may be what the allocation lacked.
-pub fn allocate(forward: Forward<'_>) -> Status {
-    retry(forward, |status| status == Status::OUT_OF_MEMORY)
+/// Tries again without the parked blocks and those in OpenMP's cache, if they may be what an
+/// allocation of at least `size` bytes lacked.
+pub fn allocate(size: usize, forward: Forward<'_>) -> Status {
+    retry(size, forward, |status| status == Status::OUT_OF_MEMORY)
 }
 
 /// The same for the stream-ordered allocations, with which HIP 5.2 succeeds and gives null.
@@ -22,7 +23,7 @@ pub fn allocate(forward: Forward<'_>) -> Status {
 pub unsafe fn allocate_in_stream(out: *const Address, size: usize, forward: Forward<'_>) -> Status {
     // SAFETY: the caller vouches for it.
     let gave_null = || size != 0 && unsafe { out.as_ref() }.is_some_and(|given| given.is_null());
-    retry(forward, |status| {
+    retry(size, forward, |status| {
         status == Status::OUT_OF_MEMORY || status == Status::SUCCESS && gave_null()
     })
 }
@@ -33,7 +34,7 @@ pub fn allocate_array(forward: Forward<'_>) -> Status {
     forward()
 }
 
-fn retry(forward: Forward<'_>, lacked_memory: impl Fn(Status) -> bool) -> Status {
+fn retry(size: usize, forward: Forward<'_>, lacked_memory: impl Fn(Status) -> bool) -> Status {
     let has_cache = cache::runtimes().next().is_some();
     let pending = (has_cache || REGISTRY.has_parked()).then(ffi::peek_last_error);
     // A failed attempt would replace an error that cannot be raised again. Without a retry here,
@@ -59,7 +60,7 @@ fn retry(forward: Forward<'_>, lacked_memory: impl Fn(Status) -> bool) -> Status
     // The cached blocks that HIP has records of are now parked too. HIP refuses some requests by
     // its own count of free memory, without asking ROCr.
     if lacked_memory(status)
-        && let Some(request) = refused().or_else(room::any_request_on_current_device)
+        && let Some(request) = refused().or_else(|| room::request_on_current_device(size))
     {
         room::retry(request, || {
             status = try_again(false);
@@ -100,18 +101,18 @@ pub fn free(name: &'static str, address: Address, forward: Forward<'_>) -> Statu
         Some(block) if !block.life.is_live() => ffi::set_last_error(Status::INVALID_VALUE),
         Some(_) if name != "hipFreeAsync" => hip::memory::free_nothing(),
         Some(_) => ffi::set_last_error(Status::SUCCESS),
-        None => forward(),
+        None => super::devices::waiting(forward),
     }
 }
 
 /// `hipHostRegister` and `hipHostUnregister`. Memory that OpenMP has pinned gets its one record
 /// by adoption; a second would be refused, or would take the first one with it when it went.
-pub fn register(address: Address, forward: Forward<'_>) -> Status {
+pub fn register(address: Address, forward: Forward<'_>, note: fn(Address)) -> Status {
     let is_pinned = openmp_block(address).is_some_and(|block| block.place == Place::Host);
     if is_pinned && adopt::adopt(address) == Some(Mark::Adopted) {
         ffi::set_last_error(Status::SUCCESS)
     } else {
-        forward()
+        super::devices::then(&|| super::devices::waiting(forward), || note(address))
     }
 }
 

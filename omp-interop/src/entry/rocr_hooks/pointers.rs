@@ -1,8 +1,10 @@
-//! The hook through which HIP is told that it may use a zero-copy map.
+//! The hook through which HIP is told that it may use a zero-copy map, and OpenMP is not told of
+//! the host memory that HIP has locked for a copy.
 
 use super::hooked;
 use crate::base::ids::Address;
 use crate::base::thread;
+use crate::engine::pins;
 use crate::entry::guard;
 use crate::loader::caller::{self, Caller};
 use crate::rocr::ffi::{HsaStatus, PointerInfo, SUCCESS};
@@ -21,12 +23,20 @@ pub unsafe extern "C" fn pointer_info(
 ) -> HsaStatus {
     // SAFETY: the arguments are the caller's own.
     let status = unsafe { (hooked().next.pointer_info)(address, info, allocate, count, agents) };
-    if status == SUCCESS
-        && thread::with(|thread| thread.vouched.get()).contains(&Some(address))
-        && guard::own_work(|| caller::identify(return_address)) == Some(Caller::Hip)
-    {
-        // SAFETY: ROCr has just filled the structure in, and HIP's is longer than the shim's.
-        pageable::describe_as_allocated(unsafe { &mut *info }, address);
+    // SAFETY: ROCr has just filled the structure in, and every runtime's is longer than the shim's.
+    let Some(info) = (status == SUCCESS).then(|| unsafe { &mut *info }) else {
+        return status;
+    };
+    let is_vouched = thread::with(|thread| thread.vouched.get()).contains(&Some(address));
+    let lock = pageable::locked_base(info);
+    if is_vouched || lock.is_some() {
+        guard::own_work(|| match caller::identify(return_address) {
+            Caller::Hip if is_vouched => pageable::describe_as_allocated(info, address),
+            Caller::OpenMp(_) if lock.is_some_and(pins::may_be_passing) => {
+                pageable::describe_as_unknown(info);
+            }
+            _ => {}
+        });
     }
     status
 }

@@ -94,11 +94,7 @@ impl Ends {
             return self.has_map();
         };
         let is_packed = |(end, start): (End, Address)| {
-            let bytes = copy
-                .size
-                .x
-                .saturating_mul(copy.size.y)
-                .saturating_mul(copy.size.z);
+            let bytes = copy.size.volume();
             end.address == start && end.last_byte(copy.size) == Some(start.plus(bytes - 1))
         };
         self.has_map() || !copy.ends().zip([target, source]).all(is_packed)

@@ -18,8 +18,7 @@ struct Mutex {
 
 /// Whether this thread is inside `dlopen` or `dlclose`.
 pub fn is_locked_by_this_thread() -> bool {
-    let own = ThreadId::current().0;
-    has_owner(|owner| owner == own)
+    has_owner(|owner| owner == ThreadId::current().0)
 }
 
 /// Whether any thread is.
@@ -27,26 +26,29 @@ pub fn is_locked() -> bool {
     has_owner(|owner| owner != 0)
 }
 
-/// The lock is a recursive mutex among the loader's global variables, at an offset that differs
-/// between releases. So they are searched for such a mutex that is held. Unwinding the stack would
-/// cost more the deeper it is, and would stop at code that has no unwind tables.
 fn has_owner(is_wanted: impl Fn(i32) -> bool) -> bool {
-    static VARIABLES: Published<Option<Range<usize>>> = Published::new();
+    static LOCKS: Published<Vec<&Mutex>> = Published::new();
+    LOCKS.get_or_init(find_locks).iter().any(|mutex| {
+        mutex.depth.load(Relaxed) > 0
+            && mutex.state.load(Relaxed) > 0
+            && is_wanted(mutex.owner.load(Relaxed))
+    })
+}
+
+/// The lock is a recursive mutex among the loader's global variables, at an offset that differs
+/// between releases. So they are searched for all that look like one. Unwinding the stack instead
+/// would cost more the deeper it is, and would stop at code that has no unwind tables.
+fn find_locks() -> Vec<&'static Mutex> {
     let find = || permanent().last()?.tables().extent_of(c"_rtld_global");
-    let Some(variables) = VARIABLES.get_or_init(find) else {
-        return false;
+    let starts = |variables: Range<usize>| {
+        let last = variables.end.saturating_sub(size_of::<Mutex>());
+        (variables.start..=last).step_by(align_of::<Mutex>())
     };
-    let last = variables.end.saturating_sub(size_of::<Mutex>());
-    (variables.start..=last)
-        .step_by(align_of::<Mutex>())
-        .any(|address| {
-            // SAFETY: the bytes are the loader's, which is never unloaded, and are read atomically.
-            let mutex = unsafe { &*(address as *const Mutex) };
-            mutex.kind.load(Relaxed) == libc::PTHREAD_MUTEX_RECURSIVE
-                && mutex.depth.load(Relaxed) > 0
-                && mutex.state.load(Relaxed) > 0
-                && is_wanted(mutex.owner.load(Relaxed))
-        })
+    (find().into_iter().flat_map(starts))
+        // SAFETY: the bytes are the loader's, which is never unloaded, and are read atomically.
+        .map(|address| unsafe { &*(address as *const Mutex) })
+        .filter(|mutex| mutex.kind.load(Relaxed) == libc::PTHREAD_MUTEX_RECURSIVE)
+        .collect()
 }
 
 /// Keeps the module that holds `address` loaded for good. This takes the loader's lock, so it is

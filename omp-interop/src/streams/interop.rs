@@ -74,10 +74,11 @@ pub fn use_object(construct: Construct<'_>) -> bool {
     };
     order_stream_after_tasks(construct.context, construct.dependences);
     if construct.nowait {
-        // The point is marked now, so that the task does not wait for later work as well.
+        // The point is marked here and not in the task, which would wait for later work as well.
+        // The checker learns of the task when it is submitted, so that comes before its event.
         let (task, event) = construct.context.detached_task();
-        complete_after(stream, event);
         task.submit(construct.dependences, || ());
+        complete_after(stream, event);
     } else {
         report("use", super::synchronize(stream));
     }

@@ -7,10 +7,11 @@ use crate::base::ids::Place;
 use crate::base::messages::say_once;
 use crate::base::system::{self, ThreadId};
 use crate::base::{process, thread};
-use crate::blocks::{Block, Event, Outcome, REGISTRY};
+use crate::blocks::{Block, Event, Outcome, REGISTRY, Stage};
 use crate::hip::{self, HipScope, Status, Version};
 use crate::loader::{self, caller};
 use crate::rocr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -132,7 +133,25 @@ fn remove_records(scope: &HipScope, _: &MutexGuard<'_, ()>, blocks: &[Block]) ->
         remove_record(scope, &block);
         block.size
     });
-    sizes.sum()
+    let size = sizes.sum();
+    wait_until_hip_lets_go(blocks);
+    size
+}
+
+/// HIP's handler thread drops a command's hold on its memory just after it has marked the command
+/// complete, so `hipFree` can return first, and the next allocation would not find the memory. A
+/// graph or a texture holds on for longer, and a program that has one pays for that only once.
+fn wait_until_hip_lets_go(blocks: &[Block]) {
+    const PATIENCE: Duration = Duration::from_millis(100);
+    static HOLDS_LAST: AtomicBool = AtomicBool::new(false);
+    let is_held = |block: &Block| {
+        (REGISTRY.find(block.base)).is_some_and(|now| now.life.stage == Stage::Released)
+    };
+    let has_let_go = || (!blocks.iter().any(is_held)).then_some(());
+    if !HOLDS_LAST.load(Relaxed) && keep_trying(PATIENCE, has_let_go).is_none() {
+        log::info!("HIP still holds memory whose record has been removed");
+        HOLDS_LAST.store(true, Relaxed);
+    }
 }
 
 pub fn remove_record(scope: &HipScope, block: &Outcome) {

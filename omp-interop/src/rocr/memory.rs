@@ -2,11 +2,12 @@
 
 use super::Rocr;
 use super::ffi::{self, Handle, HsaStatus, SUCCESS};
-use crate::base::fork_local::{Table, table};
+use crate::base::fork_local::{ForkLocal, Table, table};
 use crate::base::ids::{Address, Place};
 use crate::base::system::Reservation;
 use crate::blocks::{Block, Event, Outcome, REGISTRY, Source, VRAM_PIECE};
 use dashmap::Entry;
+use std::sync::RwLock;
 
 /// For each executable that OpenMP has destroyed, how many of its variables are still known.
 /// HIP may have records of them, so the real destruction waits for the last.
@@ -14,6 +15,16 @@ static RETIRED: Table<Handle, usize> = table();
 
 /// The addresses of the evicted blocks, by their bases.
 static RESERVATIONS: Table<Address, Reservation> = table();
+
+/// Write-locked between an eviction's free and its reservation.
+static ADDRESSES: ForkLocal<RwLock<()>> = ForkLocal::new(RwLock::default);
+
+/// Runs an allocation of ROCr's, which must not get the addresses of a block that is being evicted.
+#[inline(always)]
+pub fn beside_evictions<T>(allocate: impl FnOnce() -> T) -> T {
+    let _addresses = REGISTRY.has_parked().then(|| ADDRESSES.read());
+    allocate()
+}
 
 impl Rocr {
     /// Returns the memory to ROCr, if the event that gave `block` ended its life.
@@ -56,14 +67,16 @@ impl Rocr {
 
     /// Frees the memory of a large parked block at once, although HIP still has a record of it. The
     /// addresses are then reserved, so that the record cannot come to describe other memory. Tells
-    /// whether they were: another thread can take them in the moment between the two steps.
+    /// whether they were: another thread's `mmap` can take them between the two steps.
     pub fn evict(&self, block: &Block) -> Option<bool> {
         let block = REGISTRY.apply(block.base, Event::Evict)?;
         log::info!("evicted {}", *block);
         super::observers::announce_free(&block);
+        let addresses = ADDRESSES.write();
         // SAFETY: OpenMP has freed the block, and an evicted one is neither reused nor freed again.
         unsafe { (self.next.pool_free)(block.base) };
         let reservation = Reservation::new(block.base, block.size.next_multiple_of(VRAM_PIECE));
+        drop(addresses);
         let is_reserved = reservation.is_some();
         if let Some(reservation) = reservation {
             RESERVATIONS.insert(block.base, reservation);

@@ -9,6 +9,7 @@ use crate::engine::{self, adopt, events, ordered, park, peers, room};
 use crate::entry::guard;
 use crate::loader::caller::{self, Caller};
 use crate::openmp::cache;
+use crate::rocr::beside_evictions;
 use crate::rocr::ffi::{Handle, HsaStatus, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS};
 
 pub unsafe extern "C" fn pool_allocate(
@@ -118,6 +119,7 @@ unsafe fn allocate(
         status
     };
     guard::instead_of(forward, |forward| {
+        let forward = &|| beside_evictions(forward);
         if !caller::is_plainly_openmp(return_address) {
             let announced = thread::with(|thread| thread.announced.get());
             if let Some(base) = announced.or_else(|| adopt::take_offer(request)) {

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <functional>
 #include <thread>
+#include <vector>
 
 #pragma clang diagnostic ignored "-Wdeprecated-declarations"
 
@@ -101,14 +102,16 @@ CASE(a_free_is_put_off_by_every_kind_of_stream) {
         [](hipStream_t *out) { return hipStreamCreateWithPriority(out, hipStreamNonBlocking, 0); },
         [&](hipStream_t *out) { return hipExtStreamCreateWithCUMask(out, 1, &mask); },
     };
+    std::vector<hipStream_t> streams;
     for (const auto &make : makers) {
-        hipStream_t stream;
-        CHECK_HIP(make(&stream));
-        check_free_is_put_off(stream, add_callback);
-        CHECK_HIP(hipStreamDestroy(stream));
+        CHECK_HIP(make(&streams.emplace_back()));
+        check_free_is_put_off(streams.back(), add_callback);
     }
     check_free_is_put_off(nullptr, add_callback);
     check_free_is_put_off(hipStreamPerThread, add_callback);
+    // HIP 7.2 can hang, without omphip too, if a stream with a CU mask goes just after its callback.
+    for (const hipStream_t stream : streams)
+        CHECK_HIP(hipStreamDestroy(stream));
 }
 
 // The freeing thread cannot ask about that stream.

@@ -104,6 +104,9 @@ template <class Enqueue> void enqueues(const char *call, const Blocks &blocks, u
     std::vector<hipStream_t> streams(threads);
     for (hipStream_t &stream : streams)
         CHECK_HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+    // The first one loads its code, for which ROCr may wait for a kernel of its own.
+    CHECK_HIP(enqueue(false, blocks.native[0], streams[0]));
+    CHECK_HIP(hipStreamSynchronize(streams[0]));
     const auto turn = [&](unsigned thread, bool wrap, const std::vector<void *> &drawn, auto meet) {
         const bool hold = thread == 0 && on_simulator();
         int failed = 0;

@@ -2,6 +2,7 @@
 
 use super::ids::{Address, Place};
 use std::cell::Cell;
+use std::time::Instant;
 
 /// A request for memory, as ROCr's allocation hook sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,8 @@ pub struct Thread {
     /// The latest request of HIP's that ROCr refused.
     pub refused: Cell<Option<Request>>,
     pub flush: Cell<Flush>,
+    /// A place, the parked bytes that a free last found it to have room for, and when.
+    pub had_room: Cell<Option<(Place, usize, Instant)>>,
     /// The zero-copy maps of the wrapped call in progress, which HIP is told that it may use.
     pub vouched: Cell<[Option<Address>; 2]>,
     /// The program has been seen to call HIP on this thread.
@@ -63,6 +66,7 @@ thread_local! {
             is_tentative: Cell::new(false),
             refused: Cell::new(None),
             flush: Cell::new(Flush::NotAsked),
+            had_room: Cell::new(None),
             vouched: Cell::new([None; 2]),
             has_called_hip: Cell::new(false),
             runs_callbacks: Cell::new(None),

@@ -8,17 +8,21 @@ use super::limits::{self, Steps, Verdict};
 use super::{devices, eager, graphs, idle, release};
 use crate::base::fork_local::{Table, table};
 use crate::base::ids::Place;
-use crate::base::settings;
 use crate::base::system::KeepErrno;
-use crate::blocks::{Block, Event, REGISTRY, Stage};
+use crate::base::{settings, thread};
+use crate::blocks::{Block, Event, REGISTRY, Stage, VRAM_PIECE};
 use crate::hip::{self, HipScope, Version, ffi};
 use crate::rocr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How long a free past `OMPHIP_PARK_LIMIT` waits under a lock of its runtime's. The queued work
 /// may be waiting for that lock.
 const PATIENCE_UNDER_A_LOCK: Duration = Duration::from_secs(3);
+
+/// How long a free relies on the verdict of the one before. A verdict takes a system call, which
+/// would be a fifth of a loop that maps and unmaps one block.
+const ROOM_LASTS: Duration = Duration::from_micros(100);
 
 static IS_DUE: AtomicBool = AtomicBool::new(false);
 
@@ -39,15 +43,36 @@ fn verdict(place: Place) -> Verdict {
 
 /// An OpenMP free has just parked `block`.
 pub(super) fn after_free(block: &Block) {
-    let place = block.place;
-    // A verdict takes a system call, and only a chosen limit can give this one.
-    if settings::get().park_limit.is_some() && verdict(place) == Verdict::ReleaseNow {
-        match block.runtime.description().frees_under_a_lock {
-            true => _ = release::urgently(|| release::when_idle(place, PATIENCE_UNDER_A_LOCK)),
-            false => _ = release::urgently(|| release::waiting(place)),
+    let (place, now) = (block.place, Instant::now());
+    let usage = REGISTRY.parked_usage(place);
+    let has_room = |(there, held, when)| {
+        there == place && usage.held <= held && now.duration_since(when) < ROOM_LASTS
+    };
+    if settings::get().park_limit.is_none()
+        && usage.variables == 0
+        && thread::with(|thread| thread.had_room.get()).is_some_and(has_room)
+    {
+        return;
+    }
+    match verdict(place) {
+        Verdict::Keep => {
+            return thread::with(|thread| thread.had_room.set(Some((place, usage.held, now))));
         }
+        Verdict::ReleaseSoon => {}
+        Verdict::ReleaseNow if block.runtime.description().frees_under_a_lock => {
+            release::urgently(|| release::when_idle(place, PATIENCE_UNDER_A_LOCK));
+        }
+        Verdict::ReleaseNow => _ = release::urgently(|| release::waiting(place)),
     }
     keep_within_limit(place);
+}
+
+/// Before this thread asks ROCr for `size` bytes.
+#[inline]
+pub fn before_allocation(size: usize) {
+    if size > VRAM_PIECE {
+        thread::with(|thread| thread.had_room.set(None));
+    }
 }
 
 /// After an allocation, which may have made memory scarce.

@@ -119,7 +119,10 @@ unsafe fn allocate(
         status
     };
     guard::instead_of(forward, |forward| {
-        let forward = &|| beside_evictions(forward);
+        let forward = &|| {
+            park::before_allocation(size);
+            beside_evictions(forward)
+        };
         if !caller::is_plainly_openmp(return_address) {
             let announced = thread::with(|thread| thread.announced.get());
             if let Some(base) = announced.or_else(|| adopt::take_offer(request)) {

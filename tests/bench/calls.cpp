@@ -168,6 +168,8 @@ CASE(calls_on_other_shapes) {
     queries(large, 1);
     blocks.grow_to(1);
     blocks.name = "a variable";
+    // LLVM 19 loads the variables with the program's first target construct.
+#pragma omp target update to(used_variable)
     blocks.adopted = {meet_hip(omp_get_mapped_ptr(used_variable, 0))};
     blocks.unadopted = {omp_get_mapped_ptr(unused_variable, 0)};
     queries(blocks, 1);

@@ -68,7 +68,8 @@ double packets_of(const Way &way) {
 template <class Measure> void for_each_call(std::vector<size_t> sizes, Measure measure) {
     std::vector<Side> sides = {side("native", false, native_alloc), side("control", false, native_alloc),
                                side("omphip", true, openmp_alloc)};
-    if (stock_hip_takes_openmp_memory())
+    // HIP 6.0 crashes in large or 2D copies between unadopted and pageable memory.
+    if (stock_hip_takes_openmp_memory() && (!HIP_AT_LEAST(6, 0) || HIP_AT_LEAST(6, 1)))
         sides.push_back(side("stock", false, openmp_alloc));
     const auto wait = DIRECT(hipStreamSynchronize);
     Bytes pageable(sizes.back(), 1);

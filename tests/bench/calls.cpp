@@ -99,7 +99,8 @@ void queries(const Blocks &blocks, unsigned threads) {
     compare("query", blocks, threads, 150, 4000, turn);
 }
 
-/* The simulated GPU is held, so that it takes no CPU from the threads that enqueue. */
+/* The simulated GPU is held, so that it takes no CPU from the threads that enqueue. HIP 5.2 waits
+   for the GPU every few fills, so there it has to run. */
 template <class Enqueue> void enqueues(const char *call, const Blocks &blocks, unsigned threads, Enqueue enqueue) {
     std::vector<hipStream_t> streams(threads);
     for (hipStream_t &stream : streams)
@@ -108,7 +109,7 @@ template <class Enqueue> void enqueues(const char *call, const Blocks &blocks, u
     CHECK_HIP(enqueue(false, blocks.native[0], streams[0]));
     CHECK_HIP(hipStreamSynchronize(streams[0]));
     const auto turn = [&](unsigned thread, bool wrap, const std::vector<void *> &drawn, auto meet) {
-        const bool hold = thread == 0 && on_simulator();
+        const bool hold = thread == 0 && on_simulator() && HIP_AT_LEAST(5, 5);
         int failed = 0;
         if (hold)
             SIMULATOR(simgpu_hold_kernels)(SIMGPU_ALL_GPUS, SIMGPU_ALL_KERNELS);

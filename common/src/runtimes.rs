@@ -17,8 +17,8 @@ pub struct Description {
     pub lives_with_its_images: bool,
     /// It keeps freed blocks for reuse, so that ROCr does not see every free.
     pub caches_blocks: bool,
-    /// It calls ROCr's free while it holds a lock that its other routines take.
-    pub frees_under_a_lock: bool,
+    /// It puts the arrays that one construct maps into one block.
+    pub packs_maps: bool,
     /// Its devices are ROCr's GPUs in order, except for GPUs whose architecture it does not know.
     pub numbers_gpus_as_rocr: bool,
 }
@@ -31,7 +31,7 @@ const OPENMP: [Description; 2] = [
         offload_libraries: &["libomptarget", "libLLVMOffload"],
         lives_with_its_images: true,
         caches_blocks: true,
-        frees_under_a_lock: false,
+        packs_maps: false,
         numbers_gpus_as_rocr: false,
     },
     Description {
@@ -41,7 +41,7 @@ const OPENMP: [Description; 2] = [
         offload_libraries: &["libgomp-plugin-gcn"],
         lives_with_its_images: false,
         caches_blocks: false,
-        frees_under_a_lock: true,
+        packs_maps: true,
         numbers_gpus_as_rocr: true,
     },
 ];

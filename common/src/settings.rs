@@ -10,7 +10,7 @@ use log::LevelFilter;
 pub const ADOPT: Setting<Adopt> = Setting::new("OMPHIP_ADOPT", "lazy, eager or off", adopt);
 pub const ASYNC: Setting<Async> = Setting::new(
     "OMPHIP_ASYNC",
-    "async, block, ordered or native",
+    "safe, async, block, ordered or native",
     async_mode,
 );
 /// The most bytes that stay parked on each GPU, and on the host.
@@ -86,12 +86,14 @@ pub enum Adopt {
 /// When a HIP call on OpenMP memory returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Async {
-    /// `Async` calls return at once, and all other calls have finished when they return.
+    /// A call has finished when it returns if it had without omphip, or if its name has no `Async`.
     #[default]
+    Safe,
+    /// `Async` calls return at once, and all other calls have finished when they return.
     Async,
     /// `Async` calls wait for their stream too.
     Block,
-    /// As `Async`, and an OpenMP operation first waits for the HIP work that uses its blocks.
+    /// As `Safe`, and an OpenMP operation first waits for the HIP work that uses its blocks.
     Ordered,
     /// Every call returns exactly when it does on `hipMalloc` memory.
     Native,
@@ -192,6 +194,7 @@ fn adopt(text: &str) -> Option<Adopt> {
 
 fn async_mode(text: &str) -> Option<Async> {
     match text {
+        "safe" => Some(Async::Safe),
         "async" => Some(Async::Async),
         "block" => Some(Async::Block),
         "ordered" => Some(Async::Ordered),

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use omp_interop::api::types::{ApiStatus, HipStream, PointerInfo};
+use omp_interop::api::types::{ApiStatus, AsyncMode, HipStream, PointerInfo};
 use omp_interop::api::{self, Out, answer};
 
 /// Gives the version of the loaded library, which may be newer than this header's.
@@ -108,8 +108,8 @@ pub extern "C" fn omphip_adopt(pointer: *const c_void) -> ApiStatus {
     answer("omphip_adopt", || api::adopt(pointer))
 }
 
-/// Returns to the driver the adopted memory that OpenMP has freed. This waits for the GPUs
-/// that hold it. `bytes`, unless null, receives how much there was.
+/// Returns to the driver the freed blocks that `OMPHIP_PARK_LIMIT` has kept. It waits for none
+/// of the program's work. `bytes`, unless null, receives how much there was.
 ///
 /// # Safety
 /// `bytes` is null or points to a writable `size_t`.
@@ -122,6 +122,28 @@ pub unsafe extern "C" fn omphip_release_parked(bytes: *mut usize) -> ApiStatus {
         if let Ok(bytes) = unsafe { Out::new("bytes", bytes) } {
             bytes.set(released);
         }
+        Ok(())
+    })
+}
+
+/// Chooses when fills and copies return, for all threads and in place of `OMPHIP_ASYNC`.
+/// `mode` is an `omphip_async_mode`. Choose it before building graphs.
+#[unsafe(no_mangle)]
+pub extern "C" fn omphip_set_async_mode(mode: c_int) -> ApiStatus {
+    defer_to_first_copy!(omphip_set_async_mode(mode));
+    answer("omphip_set_async_mode", || api::set_async_mode(mode))
+}
+
+/// Gives the mode that is in force.
+///
+/// # Safety
+/// `mode` is null, which is refused, or points to a writable `omphip_async_mode`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omphip_get_async_mode(mode: *mut AsyncMode) -> ApiStatus {
+    defer_to_first_copy!(omphip_get_async_mode(mode));
+    answer("omphip_get_async_mode", || {
+        // SAFETY: the caller's promise.
+        unsafe { Out::new("mode", mode) }?.set(api::async_mode());
         Ok(())
     })
 }
@@ -163,7 +185,8 @@ pub unsafe extern "C" fn omphip_get_openmp_device(
 }
 
 /// Makes a HIP stream on the GPU that OpenMP calls `openmp_device`, with any compiler. HIP's
-/// current device stays as it is. Give the stream back to `omphip_stream_destroy`.
+/// current device stays as it is. `Async` calls on it return as on `hipMalloc` memory. Give
+/// the stream back to `omphip_stream_destroy`.
 ///
 /// # Safety
 /// `stream` is null, which is refused, or points to a writable `hipStream_t`.

@@ -52,10 +52,10 @@ macro_rules! hip_wrappers {
                         $timing,
                         None $(.or(Some($effect)))?,
                         &|visit| $operands.into_iter().for_each(visit),
-                        &|real, _freed| {
+                        &|real| {
                             let real = std::mem::transmute::<usize, Real>(real);
                             let call = |_request: Option<&zero_copy::Undirected>| {
-                                real($(zero_copy::undirected(without_freed($argument, _freed), _request)),*)
+                                real($(zero_copy::undirected($argument, _request)),*)
                             };
                             $(if zero_copy::is_on() {
                                 let operands = |visit: &mut dyn FnMut(Operand)| $operands.into_iter().for_each(visit);
@@ -71,7 +71,7 @@ macro_rules! hip_wrappers {
 
             // SAFETY: as above.
             unsafe {
-                if let Some((real, _submission)) = ROW.shortcut($timing, || $operands)
+                if let Some(real) = ROW.shortcut($timing, || $operands)
                     && !needs_detour()
                 {
                     return std::mem::transmute::<usize, Real>(real)($($argument),*);

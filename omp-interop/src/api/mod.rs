@@ -11,12 +11,13 @@ pub use failure::{Out, answer, last_message, set_last_message, status_name};
 pub use pointers::{adopt, free, query_pointer, release_parked};
 pub use streams::{stream_create, stream_destroy, stream_fulfill_event};
 
+use crate::base::settings::{self, Async};
 use crate::engine::status::{self, Activity};
 use crate::hip::{self, HipScope};
 use crate::streams::Refusal;
 use failure::{Failure, Result};
 use std::ffi::c_int;
-use types::ApiStatus;
+use types::{ApiStatus, AsyncMode};
 
 pub const VERSION: [c_int; 3] = [
     number(env!("CARGO_PKG_VERSION_MAJOR")),
@@ -46,6 +47,35 @@ pub fn check_active() -> Result<()> {
         Activity::Blocked(obstacle) => Err(ApiStatus::Inactive.because(obstacle)),
         _ => Ok(()),
     }
+}
+
+const MODES: [(AsyncMode, Async); 5] = [
+    (AsyncMode::Safe, Async::Safe),
+    (AsyncMode::Async, Async::Async),
+    (AsyncMode::Block, Async::Block),
+    (AsyncMode::Ordered, Async::Ordered),
+    (AsyncMode::Native, Async::Native),
+];
+
+pub fn async_mode() -> AsyncMode {
+    settings::get();
+    let mode = MODES.iter().find(|(_, it)| *it == settings::async_mode());
+    mode.map_or(AsyncMode::Safe, |&(mode, _)| mode)
+}
+
+pub fn set_async_mode(number: c_int) -> Result<()> {
+    let Some(&(_, mode)) = MODES.iter().find(|&&(it, _)| it as c_int == number) else {
+        return Err(ApiStatus::InvalidArgument.because(format_args!(
+            "`mode` is {number}, which is no omphip_async_mode"
+        )));
+    };
+    if settings::get().async_mode != mode && mode == Async::Ordered {
+        return Err(ApiStatus::InvalidArgument.because(
+            "the ordered mode must follow the program from its start; set OMPHIP_ASYNC=ordered",
+        ));
+    }
+    settings::set_async_mode(mode);
+    Ok(())
 }
 
 /// Starts HIP, because only then does it show whether ROCr offers its tool table.

@@ -16,10 +16,6 @@ use crate::rocr;
 use crate::streams::{Refusal, scope};
 use std::ffi::c_void;
 
-crate::hip_functions! {
-    fn hipMemGetAddressRange(base: *mut Address, size: *mut usize, address: Address);
-}
-
 /// The allocation that holds an address.
 enum Memory {
     OpenMp(Block),
@@ -78,11 +74,7 @@ impl HipRecord {
         const ROCR_GRAPHICS: u32 = 3;
         const ROCR_IPC: u32 = 4;
         let (_scope, version) = (try_scope()?, hip::version()?);
-        let attributes = hip::ffi::attributes(address)?;
-        let (mut base, mut size) = (Address::NULL, 0);
-        // SAFETY: `base` and `size` are live locals, so HIP may write them.
-        let status = unsafe { hipMemGetAddressRange(&raw mut base, &raw mut size, address) };
-        status.ok().ok()?;
+        let (attributes, mut base, size) = hip::ffi::record_at(address)?;
         let kind = match version.memory_type(attributes.memory_type) {
             _ if size == usize::MAX => return None, // The arena, HIP's stand-in for no record.
             MemoryType::Unregistered => return None,
@@ -265,7 +257,7 @@ pub fn adopt(pointer: *const c_void) -> Result<()> {
     if let Place::Gpu(gpu) = block.place {
         engine::devices::find(&scope, gpu).ok_or_else(|| devices::hidden_from_hip(block))?;
     }
-    if engine::adopt::adopt(address) == Some(Mark::Adopted) {
+    if engine::adopt::adopt(address, None) == Some(Mark::Adopted) {
         return Ok(());
     }
     Err(ApiStatus::HipError.because(format_args!("HIP did not make a record of {block}")))

@@ -3,19 +3,16 @@
 use super::failure::{Result, null_argument};
 use super::types::{ApiStatus, HipStream};
 use super::{active_scope, devices, no_hip, no_openmp};
-use crate::base::fork_local::{Table, table};
 use crate::base::ids::Address;
+use crate::engine::completion::NEVER_WAITING;
 use crate::hip::{self, Stream};
 use crate::streams::{self, events::Event};
 use std::ffi::c_int;
 
-/// The live streams from [`stream_create`].
-static CREATED: Table<Address, ()> = table();
-
 pub fn stream_create(openmp_device: c_int) -> Result<*mut HipStream> {
     let scope = active_scope()?;
     let stream = streams::create(&scope, devices::to_hip(&scope, openmp_device)?)?;
-    CREATED.insert(stream.0, ());
+    NEVER_WAITING.insert(stream, ());
     Ok(stream.0.as_ptr().cast())
 }
 
@@ -24,7 +21,7 @@ pub fn stream_destroy(stream: *mut HipStream) -> Result<()> {
     if stream.is_null() {
         return Err(null_argument("stream"));
     }
-    if CREATED.remove(&stream).is_none() {
+    if NEVER_WAITING.remove(&Stream(stream)).is_none() {
         return Err(ApiStatus::InvalidArgument.because(format_args!(
             "`stream` {stream} is not from omphip_stream_create, or has been destroyed"
         )));

@@ -58,6 +58,22 @@ pub enum MemoryKind {
     Managed = 3,
 }
 
+/// When a fill or copy on OpenMP's memory returns. Each is a value of `OMPHIP_ASYNC`.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AsyncMode {
+    /// Complete, if it was so without omphip or if its name has no `Async`. The default.
+    Safe = 0,
+    /// `Async` calls return as on `hipMalloc` memory, and the others complete.
+    Async = 1,
+    /// Every call returns complete.
+    Block = 2,
+    /// As the default, and OpenMP waits for HIP's work.
+    Ordered = 3,
+    /// Every call returns as on `hipMalloc` memory.
+    Native = 4,
+}
+
 /// The device number that stands for no device.
 pub const OMPHIP_NO_DEVICE: c_int = -1;
 

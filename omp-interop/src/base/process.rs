@@ -74,9 +74,10 @@ impl FirstTime {
 #[derive(Clone, Copy)]
 pub enum ExitStep {
     AwaitStreamCallbacks,
+    StopReleases,
 }
 
-static EXIT_STEPS: [Published<fn()>; 1] = [const { Published::new() }; _];
+static EXIT_STEPS: [Published<fn()>; 2] = [const { Published::new() }; _];
 
 /// Gives `step` its work. A step that has none is left out.
 pub fn at_exit(step: ExitStep, work: fn()) {

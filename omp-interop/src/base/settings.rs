@@ -4,15 +4,17 @@ use super::messages::{self, say};
 use super::published::Published;
 use omphip_common::settings::{self as variables, Setting};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 pub use omphip_common::settings::{Adopt, Async};
 
 #[derive(Debug, PartialEq)]
 pub struct Settings {
     pub adopt: Adopt,
+    /// As the environment gives it. [`async_mode`] is the one in force.
     pub async_mode: Async,
-    /// Bytes that may be parked on each GPU and on the host, where the user has chosen.
-    pub park_limit: Option<usize>,
+    /// Bytes that may be parked on each GPU and on the host.
+    pub park_limit: usize,
     pub zero_copy: bool,
     pub check: bool,
     pub error_exitcode: Option<u8>,
@@ -28,8 +30,8 @@ pub struct Settings {
 
 static DEFAULTS: Settings = Settings {
     adopt: Adopt::Lazy,
-    async_mode: Async::Async,
-    park_limit: None,
+    async_mode: Async::Safe,
+    park_limit: 0,
     zero_copy: true,
     check: false,
     error_exitcode: None,
@@ -47,12 +49,40 @@ pub fn get() -> &'static Settings {
     SETTINGS.get().unwrap_or_else(publish)
 }
 
+static ASYNC_MODE: AtomicU8 = AtomicU8::new(Async::Safe as u8);
+static HAS_HAD_OVERLAP: AtomicBool = AtomicBool::new(false);
+
+/// The environment's mode, until the program chooses another.
+#[inline(always)]
+pub fn async_mode() -> Async {
+    match ASYNC_MODE.load(Relaxed) {
+        0 => Async::Safe,
+        1 => Async::Async,
+        2 => Async::Block,
+        3 => Async::Ordered,
+        _ => Async::Native,
+    }
+}
+
+pub fn set_async_mode(mode: Async) {
+    HAS_HAD_OVERLAP.fetch_or(matches!(mode, Async::Async | Async::Native), Relaxed);
+    ASYNC_MODE.store(mode as u8, Relaxed);
+}
+
+/// Whether a mode has ever been in force in which calls return sooner than without omphip.
+pub fn has_had_overlap() -> bool {
+    HAS_HAD_OVERLAP.load(Relaxed)
+}
+
 /// With the defaults this allocates nothing: a program's own `malloc` may not work before `main`.
 #[cold]
 fn publish() -> &'static Settings {
     match read_all() {
         settings if settings == DEFAULTS => SETTINGS.set_to(&DEFAULTS),
-        settings => SETTINGS.replace(None, settings),
+        settings => {
+            set_async_mode(settings.async_mode);
+            SETTINGS.replace(None, settings)
+        }
     }
 }
 
@@ -68,7 +98,7 @@ fn read_all() -> Settings {
     Settings {
         adopt: read(&variables::ADOPT).unwrap_or(DEFAULTS.adopt),
         async_mode: read(&variables::ASYNC).unwrap_or(DEFAULTS.async_mode),
-        park_limit: read(&variables::PARK_LIMIT),
+        park_limit: read(&variables::PARK_LIMIT).unwrap_or(DEFAULTS.park_limit),
         zero_copy: read(&variables::ZERO_COPY).unwrap_or(DEFAULTS.zero_copy),
         check: check.unwrap_or(error_exitcode.is_some()),
         error_exitcode,

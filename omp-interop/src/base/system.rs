@@ -38,56 +38,18 @@ impl ThreadId {
     pub fn is_first(self) -> bool {
         self.0 as u32 == std::process::id()
     }
-
-    pub fn is_alive(self) -> bool {
-        // SAFETY: signal 0 is never delivered; the call only looks the thread up.
-        unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), self.0, 0) == 0 }
-    }
 }
 
-/// Runs `work` on a new thread, which takes none of the program's signals, and waits for it.
-/// `None` means that no thread could be started, or that `work` panicked.
-pub fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
-    std::thread::scope(|scope| {
-        // SAFETY: both sets are plain data, for which zeros are valid, and they outlive the calls.
-        let thread = unsafe {
-            let (mut all, mut earlier) = (std::mem::zeroed(), std::mem::zeroed());
-            libc::sigfillset(&raw mut all);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut earlier);
-            let thread = std::thread::Builder::new().spawn_scoped(scope, work);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
-            thread
-        };
-        thread.ok()?.join().ok()
-    })
-}
-
-/// Addresses that nothing else can be mapped at, until this is dropped. They hold no memory.
-pub struct Reservation {
-    base: Address,
-    size: usize,
-}
-
-impl Reservation {
-    /// `None` if any of the addresses is in use.
-    pub fn new(base: Address, size: usize) -> Option<Self> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // A mere wish is refused where the kernel finds no room to align it for huge pages.
-        let flags = flags | libc::MAP_FIXED_NOREPLACE;
-        // SAFETY: no mapping is replaced.
-        let given = unsafe { libc::mmap(base.as_ptr(), size, libc::PROT_NONE, flags, -1, 0) };
-        let reserved = (given != libc::MAP_FAILED).then(|| Self {
-            base: Address::of(given),
-            size,
-        });
-        reserved.filter(|reserved| reserved.base == base)
-    }
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        // SAFETY: `new` mapped these addresses, and nothing can have used them.
-        unsafe { libc::munmap(self.base.as_ptr(), self.size) };
+/// Starts a thread that takes none of the program's signals, and tells whether that worked.
+pub fn spawn(name: &str, work: fn()) -> bool {
+    // SAFETY: both sets are plain data, for which zeros are valid, and they outlive the calls.
+    unsafe {
+        let (mut all, mut earlier) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&raw mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut earlier);
+        let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
+        thread.is_ok()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use super::ids::{Address, Place};
 use std::cell::Cell;
-use std::time::Instant;
 
 /// A request for memory, as ROCr's allocation hook sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,24 +35,22 @@ pub struct Thread {
     /// The block whose allocation or free is being repeated for an observer to see. The hooks
     /// answer for it without calling ROCr.
     pub announced: Cell<Option<Address>>,
-    /// The shim is removing HIP's record of a block. A wrapped call that arrives meanwhile, passed
-    /// on by another library's `hipFree`, is not the program's.
+    /// The shim is showing a release to another library's `hipFree`. A wrapped call that arrives
+    /// meanwhile is not the program's.
     pub is_releasing: Cell<bool>,
-    /// A wrapper will try HIP's allocation again if it fails.
+    /// A wrapper will make room and try again if HIP's allocation fails.
     pub will_retry: Cell<bool>,
-    /// It will do so after it has made room, so ROCr need not be asked for what cannot fit now.
-    pub is_tentative: Cell<bool>,
     /// The latest request of HIP's that ROCr refused.
     pub refused: Cell<Option<Request>>,
     pub flush: Cell<Flush>,
-    /// A place, the parked bytes that a free last found it to have room for, and when.
-    pub had_room: Cell<Option<(Place, usize, Instant)>>,
+    /// The wrapped call in progress is the shim's, in place of one that HIP would refuse.
+    pub is_standing_in: Cell<bool>,
     /// The zero-copy maps of the wrapped call in progress, which HIP is told that it may use.
     pub vouched: Cell<[Option<Address>; 2]>,
+    /// The shim is asking HIP about an address, and HIP must go by its records alone.
+    pub hides_rocrs_memory: Cell<bool>,
     /// The program has been seen to call HIP on this thread.
     pub has_called_hip: Cell<bool>,
-    /// Whether HIP or ROCr runs its callbacks on this thread, once that is known.
-    pub runs_callbacks: Cell<Option<bool>>,
 }
 
 thread_local! {
@@ -63,13 +60,12 @@ thread_local! {
             announced: Cell::new(None),
             is_releasing: Cell::new(false),
             will_retry: Cell::new(false),
-            is_tentative: Cell::new(false),
             refused: Cell::new(None),
             flush: Cell::new(Flush::NotAsked),
-            had_room: Cell::new(None),
+            is_standing_in: Cell::new(false),
             vouched: Cell::new([None; 2]),
+            hides_rocrs_memory: Cell::new(false),
             has_called_hip: Cell::new(false),
-            runs_callbacks: Cell::new(None),
         }
     };
 }

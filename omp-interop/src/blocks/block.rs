@@ -46,18 +46,12 @@ impl Block {
         matches!(self.source, Source::Executable(_))
     }
 
-    /// Whether ROCr gave the block a piece of VRAM of its own, which goes back to the driver as
-    /// soon as the block is freed. Smaller blocks share their pieces.
-    pub fn is_large(&self) -> bool {
-        self.size > VRAM_PIECE && self.place != Place::Host && !self.is_global()
-    }
-
     pub fn mark(&self) -> Mark {
         match self.life.stage {
             Stage::Seen | Stage::Adopting | Stage::Orphaned => Mark::Unadopted,
             Stage::Adopted => Mark::Adopted,
             Stage::Parked => Mark::Parked,
-            Stage::Refused | Stage::Released => Mark::Ignored,
+            Stage::Refused | Stage::Releasing | Stage::Released => Mark::Ignored,
         }
     }
 

@@ -13,8 +13,10 @@ pub enum Stage {
     Orphaned,
     /// Both runtimes know it.
     Adopted,
-    /// Freed by OpenMP; HIP's record is kept, because removing it waits for the device.
+    /// Freed by OpenMP, which can still get it back. HIP has its record.
     Parked,
+    /// HIP's record is being removed.
+    Releasing,
     /// Given up by both. The memory goes back to ROCr as soon as HIP holds it no more.
     Released,
 }
@@ -29,13 +31,17 @@ pub enum Event {
     Recorded,
     /// The adopting call failed.
     Failed,
+    /// HIP cannot make a record just now.
+    Postponed,
     OmpFree,
     /// OpenMP asks for a block of this size again.
     Reuse,
-    /// A parked block's memory goes back to ROCr now, ahead of HIP's record.
-    Evict,
-    /// The shim is about to call `hipFree`.
+    /// The shim sets out to remove HIP's record.
     Release,
+    /// That is done.
+    Unrecorded,
+    /// The memory goes back to ROCr now, and HIP's frees of it will be ignored.
+    Disown,
     /// HIP frees the memory that it was handed. This can come long after the record went.
     HipFree,
     /// `hipDeviceReset` has removed HIP's record.
@@ -47,16 +53,13 @@ pub struct Life {
     pub stage: Stage,
     /// HIP objects that will each free the memory once. A reset can leave one behind, kept
     /// alive by a graph or a texture, beside the object of a later adoption.
-    holds: u16,
-    /// The memory has gone back to ROCr already, and only the addresses are still taken.
-    pub is_evicted: bool,
+    pub(super) holds: u16,
 }
 
 impl Life {
     pub const NEW: Self = Self {
         stage: Stage::Seen,
         holds: 0,
-        is_evicted: false,
     };
 
     /// The state after `event`, or `None` where the event cannot happen.
@@ -65,34 +68,30 @@ impl Life {
         let holds = match event {
             HandOver => self.holds.checked_add(1)?,
             HipFree => self.holds.checked_sub(1)?,
+            Disown => 0,
             _ => self.holds,
         };
         let stage = match (self.stage, event) {
-            (_, Reuse | Evict) if self.is_evicted => return None,
             (Seen, Claim) => Adopting,
-            (Parked, Evict) => Parked,
             (stage @ (Adopting | Orphaned), HandOver) => stage,
             (Adopting, Recorded) | (Parked, Reuse) => Adopted,
             (Adopting, Failed) => Refused,
             (Adopting, OmpFree) => Orphaned,
             (Orphaned, Recorded) | (Adopted, OmpFree) => Parked,
-            (Orphaned, Failed) | (Seen | Refused, OmpFree) | (Parked, Release | Reset) => Released,
-            (Adopted, Reset) => Seen,
+            (Orphaned, Failed | Postponed) | (Seen | Refused, OmpFree) => Released,
+            (Parked, Release) => Releasing,
+            (Releasing, Unrecorded) | (Parked | Releasing, Reset) | (Released, Disown) => Released,
+            (Adopted, Reset) | (Adopting, Postponed) => Seen,
             (stage, HipFree) => stage,
             _ => return None,
         };
         // A record cannot outlive HIP's last hold on the memory.
         let stage = match stage {
             Adopted if holds == 0 => Seen,
-            Parked if holds == 0 => Released,
+            Parked | Releasing if holds == 0 => Released,
             stage => stage,
         };
-        let is_evicted = self.is_evicted || event == Evict;
-        Some(Self {
-            stage,
-            holds,
-            is_evicted,
-        })
+        Some(Self { stage, holds })
     }
 
     /// Whether both owners have let go, so that the memory must go back to ROCr.
@@ -104,7 +103,7 @@ impl Life {
     pub fn is_live(self) -> bool {
         !matches!(
             self.stage,
-            Stage::Orphaned | Stage::Parked | Stage::Released
+            Stage::Orphaned | Stage::Parked | Stage::Releasing | Stage::Released
         )
     }
 }

@@ -33,7 +33,6 @@ mod sync {
 
 pub use block::{Block, Mark, Source, VRAM_PIECE};
 pub use life::{Event, Life, Stage};
-pub use parked::Usage;
 pub use registry::Outcome;
 
 use crate::base::process::FirstTime;

@@ -8,10 +8,11 @@ use super::block::{Block, Mark, Source};
 use super::index::{Editor, Index, Tables, set_of};
 use super::life::{Event, Stage};
 use super::pages::PageSet;
-use super::parked::{Parked, Usage};
+use super::parked::Parked;
 use super::records::Records;
 use super::sync::{AtomicU64, Condvar, Mutex, MutexGuard, lock};
 use crate::base::ids::{Address, Place, Runtime};
+use std::collections::BTreeMap;
 use std::ops::{Deref, Range};
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
@@ -37,6 +38,8 @@ const PROMPT_ALLOCATIONS: u32 = 1024;
 pub struct State<const ROOT: usize> {
     records: Records,
     parked: Parked,
+    /// How many frees HIP has yet to make of memory that has gone back to ROCr, by its base.
+    late_frees: BTreeMap<Address, u16>,
     editor: Editor<ROOT>,
     waiters: usize,
     /// How many of [`PROMPT_ALLOCATIONS`] are left.
@@ -49,6 +52,7 @@ impl<const ROOT: usize> State<ROOT> {
         Self {
             records: Records::new(),
             parked: Parked::new(),
+            late_frees: BTreeMap::new(),
             editor: Editor::new(),
             waiters: 0,
             prompt: 0,
@@ -111,15 +115,17 @@ impl<const ROOT: usize> Registry<ROOT> {
         true
     }
 
-    /// The short way to free an allocation that HIP does not hold: forgets it. Tells whether a
-    /// block starts at `base` afterwards.
+    /// The short way to free an allocation that HIP does not hold: forgets it. Tells whether the
+    /// free needs a closer look instead.
     #[inline]
     pub fn forget_if_unused(&self, base: Address) -> bool {
         if !self.index.is_in_use() {
             return false;
         }
         let state = &mut *lock(&self.state);
-        if state.records.remove_young(base) {
+        if !state.late_frees.is_empty() && state.late_frees.contains_key(&base) {
+            return true;
+        } else if state.records.remove_young(base) {
             self.index.publish(&state.editor, state.records.has_young());
         } else if let Some(block) = state.records.remove_unused(base) {
             state.editor.withdraw(&block, &state.records);
@@ -205,13 +211,21 @@ impl<const ROOT: usize> Registry<ROOT> {
             .map(|reused| *reused)
     }
 
-    pub fn parked_usage(&self, place: Place) -> Usage {
-        lock(&self.state).parked.usage(place)
+    /// The parked blocks of `place` that must go for the rest to fit in `limit` bytes.
+    pub fn parked_beyond(&self, place: Place, limit: usize) -> Vec<Address> {
+        lock(&self.state).parked.beyond(place, limit)
     }
 
-    /// The places that have parked blocks.
-    pub fn parked_places(&self) -> Vec<Place> {
-        lock(&self.state).parked.places().collect()
+    /// Whether a free that HIP makes at `base` is one of a disowned block. It is then struck off.
+    pub fn take_late_free(&self, base: Address) -> bool {
+        let late_frees = &mut lock(&self.state).late_frees;
+        let count = late_frees.remove(&base);
+        late_frees.extend(
+            count
+                .filter(|&count| count > 1)
+                .map(|count| (base, count - 1)),
+        );
+        count.is_some()
     }
 
     #[inline]
@@ -219,12 +233,9 @@ impl<const ROOT: usize> Registry<ROOT> {
         self.parked.load(Relaxed) != 0
     }
 
-    pub fn parked(&self, place: Place) -> Vec<Block> {
+    pub fn parked(&self) -> Vec<Block> {
         let state = lock(&self.state);
-        let blocks = state
-            .parked
-            .bases(place)
-            .map(|base| state.records.holding(base));
+        let blocks = state.parked.bases().map(|base| state.records.holding(base));
         blocks.flatten().collect()
     }
 
@@ -245,6 +256,7 @@ impl<const ROOT: usize> Registry<ROOT> {
             state.editor.withdraw(&block, &state.records);
         }
         state.parked = Parked::new();
+        state.late_frees.clear();
         self.parked.store(0, Relaxed);
     }
 
@@ -270,16 +282,16 @@ impl<const ROOT: usize> Registry<ROOT> {
         record.life = old.life.after(event)?;
         let new = record.block(base);
 
-        let parking =
-            |block: &Block| (block.life.stage == Stage::Parked).then_some(block.life.is_evicted);
-        if parking(&old) != parking(&new) {
-            if parking(&old).is_some() {
-                state.parked.remove(&old, record.parked_at);
-            }
-            if parking(&new).is_some() {
-                record.parked_at = state.parked.insert(&new);
+        let [was_parked, is_parked] = [old, new].map(|block| block.life.stage == Stage::Parked);
+        if was_parked != is_parked {
+            match is_parked {
+                true => record.parked_at = state.parked.insert(&new),
+                false => state.parked.remove(&old, record.parked_at),
             }
             self.parked.store(state.parked.count() as u64, Relaxed);
+        }
+        if event == Event::Disown {
+            *state.late_frees.entry(base).or_default() += old.life.holds;
         }
         if new.life.is_over() {
             state.records.remove(base);
@@ -290,7 +302,8 @@ impl<const ROOT: usize> Registry<ROOT> {
             state.editor.withdraw(&old, &state.records);
         }
         // Notifying is a system call, even with nobody to wake.
-        if state.waiters > 0 && matches!(event, Event::Recorded | Event::Failed) {
+        if state.waiters > 0 && matches!(event, Event::Recorded | Event::Failed | Event::Postponed)
+        {
             self.adoption_ended.notify_all();
         }
         Some(Outcome(new))

@@ -27,6 +27,8 @@ pub struct Operation {
     pub pragma: Option<Arc<str>>,
     pub stream: Option<StreamId>,
     pub at: Arc<Stack>,
+    /// An `Async` call for which the default mode waits.
+    pub is_completed_by_omphip: bool,
 }
 
 /// Operations are equal when they come from one place in the program.
@@ -46,6 +48,7 @@ impl Operation {
             pragma: None,
             stream: None,
             at,
+            is_completed_by_omphip: false,
         }
     }
 
@@ -243,6 +246,11 @@ fn describe(race: &Race<Operation>) -> Finding {
         finding.call = "OpenMP";
     }
     finding.facts.extend(first.facts());
+    if first.is_completed_by_omphip {
+        let hidden = "this run's result is right, because OMPHIP_ASYNC=safe completes the call \
+                      before it returns; it would not be with OMPHIP_ASYNC=async";
+        finding.facts.push(("hidden", hidden.into()));
+    }
     finding.races_with = Some(first.at.clone());
     finding
 }

@@ -1,13 +1,12 @@
 //! Adoption: HIP is asked to allocate, and when it asks ROCr for the memory, the hook hands it
 //! OpenMP's block. HIP then has a record of its own making around that block.
 
-use super::{devices, idle};
+use super::{devices, park, records, release};
 use crate::base::ids::{Address, Place};
 use crate::base::messages::say_once;
 use crate::base::thread::{self, Offer, Request};
-use crate::blocks::{Block, Event, INDEX, Mark, REGISTRY};
-use crate::hip::memory::Allocation;
-use crate::hip::{self, HipScope, Status};
+use crate::blocks::{Block, Event, INDEX, Mark, REGISTRY, Stage};
+use crate::hip::{self, HipScope, Status, Stream};
 use crate::{checker, rocr};
 
 /// For the allocation hook: the block to hand HIP instead of new memory.
@@ -27,8 +26,8 @@ pub fn take_offer(request: Request) -> Option<Address> {
 }
 
 /// Adopts the block that holds `address`, if it needs it. Gives the block's mark afterwards, or
-/// `None` for memory that is not OpenMP's.
-pub fn adopt(address: Address) -> Option<Mark> {
+/// `None` for memory that is not OpenMP's. `stream` is that of the program's call, if it has one.
+pub fn adopt(address: Address, stream: Option<Stream>) -> Option<Mark> {
     if INDEX.needs_no_work(address, true) {
         return None;
     }
@@ -42,7 +41,7 @@ pub fn adopt(address: Address) -> Option<Mark> {
     if let Some(block) = REGISTRY.claim(address) {
         let mut claim = Claim(block, Err(Failure::Hip(Status::UNKNOWN)));
         claim.1 = match &scope {
-            Ok(scope) => make_record(scope, &block),
+            Ok(scope) => make_record(scope, &block, stream),
             Err(error) => Err(Failure::Hip(*error)),
         };
     }
@@ -52,6 +51,8 @@ pub fn adopt(address: Address) -> Option<Mark> {
 #[derive(Clone, Copy)]
 enum Failure {
     HiddenGpu,
+    /// Pinned memory in a process whose GPUs are not all peers. It works without a record.
+    NoPeers,
     Hip(Status),
     /// HIP allocated memory of its own: it asked for another size, or from another GPU.
     NotTaken,
@@ -64,7 +65,11 @@ struct Claim(Block, Result<(), Failure>);
 impl Drop for Claim {
     fn drop(&mut self) {
         let Self(block, result) = *self;
-        let event = result.map_or(Event::Failed, |()| Event::Recorded);
+        let event = match result {
+            Ok(()) => Event::Recorded,
+            Err(Failure::Hip(Status::CAPTURE_UNSUPPORTED)) => Event::Postponed,
+            Err(_) => Event::Failed,
+        };
         let outcome = REGISTRY.apply(block.base, event);
         match result {
             Ok(()) => {
@@ -77,30 +82,33 @@ impl Drop for Claim {
         }
         // OpenMP may have freed the block meanwhile.
         if let (Some(rocr), Some(outcome)) = (rocr::running(), outcome) {
+            let now = *outcome;
             rocr.give_back(outcome);
+            if now.life.stage == Stage::Parked {
+                park::after_free(&now);
+            }
         }
     }
 }
 
-fn make_record(scope: &HipScope, block: &Block) -> Result<(), Failure> {
-    let (place, size) = (block.place, block.size);
-    match place {
-        Place::Gpu(gpu) => {
-            let device = devices::find(scope, gpu).ok_or(Failure::HiddenGpu)?;
-            scope.set_device(device).map_err(Failure::Hip)?;
+fn make_record(scope: &HipScope, block: &Block, stream: Option<Stream>) -> Result<(), Failure> {
+    let (device, place) = match block.place {
+        Place::Gpu(gpu) => (
+            devices::find(scope, gpu).ok_or(Failure::HiddenGpu)?,
+            block.place,
+        ),
+        Place::Host => {
+            let device = devices::for_pinned(scope).ok_or(Failure::NoPeers)?;
+            let gpu = devices::gpu_of(scope, device).ok_or(Failure::NotTaken)?;
+            (device, Place::Gpu(gpu))
         }
-        Place::Host => idle::note_pinned_record(scope.current_device()),
-    }
-    let request = Request { place, size };
-    let offer = Offer::Block(request, block.base);
-    let allocation = thread::setting(
-        |thread| &thread.offer,
-        offer,
-        || Allocation::new(scope, request),
-    );
-    let allocation = allocation.map_err(Failure::Hip)?;
-    if allocation.base() != block.base {
-        allocation.free();
+    };
+    let size = block.size;
+    let offer = Offer::Block(Request { place, size }, block.base);
+    let allocate = || records::get().allocate(scope, device, size, stream);
+    let given = thread::setting(|thread| &thread.offer, offer, allocate).map_err(Failure::Hip)?;
+    if given != block.base {
+        release::discard(scope, given, device);
         return Err(Failure::NotTaken);
     }
     Ok(())
@@ -109,6 +117,9 @@ fn make_record(scope: &HipScope, block: &Block) -> Result<(), Failure> {
 fn explain(block: &Block, failure: Failure) {
     let consequence = "HIP treats such memory as it does without omphip";
     match failure {
+        Failure::NoPeers | Failure::Hip(Status::CAPTURE_UNSUPPORTED) => {
+            log::info!("{block} cannot have a record now, so {consequence}");
+        }
         Failure::HiddenGpu | Failure::Hip(Status::NO_DEVICE) => {
             say_once!(
                 "{block} is on a GPU that HIP cannot see, so {consequence}. Add the GPU to \

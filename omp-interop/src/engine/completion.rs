@@ -1,102 +1,242 @@
-//! The wait that makes a fill or copy on OpenMP's memory complete when its call returns.
+//! When a fill or copy on OpenMP's memory returns: complete, if it was so without omphip or if its
+//! name has no `Async`, and otherwise as on `hipMalloc` memory.
 
-use super::{devices, idle};
+use super::graphs::{self, Waits};
+use super::{devices, pins};
+use crate::base::fork_local::{Table, table};
 use crate::base::ids::{Address, HipDevice, Place};
-use crate::blocks::REGISTRY;
-use crate::hip::operand::{Operand, Role};
-use crate::hip::{self, HipScope, MemoryType, Status, Stream, ffi};
+use crate::base::settings::{self, Async};
+use crate::base::thread;
+use crate::blocks::{Block, REGISTRY};
+use crate::hip::operand::{Operand, Role, Shape};
+use crate::hip::past::{End, Past, Transfer, Way};
+use crate::hip::{self, HipScope, Status, Stream, ffi};
+use crate::rocr::{self, topology::Memory};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The operands of one call.
+/// The live streams from `omphip_stream_create`. No program had them without omphip.
+pub static NEVER_WAITING: Table<Stream, ()> = table();
+
+static HAS_EARLY_FILLS: AtomicBool = AtomicBool::new(false);
+
+/// For the hot path: whether an `Async` call of this shape on OpenMP's memory may have to wait.
+#[inline(always)]
+pub fn may_wait(shape: Shape) -> bool {
+    match settings::async_mode() {
+        Async::Block => true,
+        Async::Safe | Async::Ordered => shape != Shape::Fill || !HAS_EARLY_FILLS.load(Relaxed),
+        Async::Async | Async::Native => false,
+    }
+}
+
+/// Whether the program has asked for calls to return sooner than they did without omphip.
+pub(super) fn has_returned_sooner() -> bool {
+    settings::has_had_overlap() || NEVER_WAITING.existing().is_some()
+}
+
+/// Whether the calls on `stream` wait where they did without omphip.
+pub fn keeps_the_past(stream: Stream) -> bool {
+    let never_waits = || (NEVER_WAITING.existing()).is_some_and(|all| all.contains_key(&stream));
+    match settings::async_mode() {
+        Async::Block => true,
+        Async::Safe | Async::Ordered => !never_waits(),
+        Async::Async | Async::Native => false,
+    }
+}
+
+/// The operands of one call, and what follows from them.
 #[derive(Default)]
 pub struct Touched {
-    pub operands: usize,
-    pub adopted: usize,
-    /// The two ends of a copy.
-    ends: [Option<Operand>; 2],
+    operands: usize,
+    adopted: usize,
+    /// The two ends of the latest copy, each with its block if that is adopted.
+    ends: [Option<(Operand, Option<Block>)>; 2],
+    has_pinned_block: bool,
+    /// The shape of the call's transfers, if their past matters.
+    shape: Option<Shape>,
+    /// For each of [`WAYS`], whether any of them was complete on return.
+    was_complete: [bool; 3],
 }
+
+const WAYS: [Way; 3] = [Way::Stream, Way::Chain, Way::Fork];
 
 impl Touched {
-    pub fn add(&mut self, operand: Operand, is_adopted: bool) {
-        if let Some(end) = self.ends.get_mut(self.operands) {
-            *end = Some(operand);
+    pub fn new(shape: Option<Shape>) -> Self {
+        // Such a call stands in for one that HIP refused.
+        let has_past = || !thread::with(|thread| thread.is_standing_in.get());
+        Self {
+            shape: shape.filter(|_| has_past()),
+            ..Self::default()
         }
+    }
+
+    /// The target of each copy comes before its source.
+    pub fn add(&mut self, operand: Operand, adopted: Option<Block>) {
+        self.ends[self.operands % 2] = Some((operand, adopted));
         self.operands += 1;
-        self.adopted += usize::from(is_adopted);
+        self.adopted += usize::from(adopted.is_some());
+        self.has_pinned_block |= adopted.is_some_and(|block| block.place == Place::Host);
+        if self.operands.is_multiple_of(2) {
+            self.look_back();
+        }
+    }
+
+    /// After the last operand.
+    pub fn close(&mut self) {
+        if self.operands == 1 {
+            self.look_back();
+        }
+    }
+
+    fn look_back(&mut self) {
+        let has_block = self.ends.iter().flatten().any(|(_, it)| it.is_some());
+        let (Some(shape), Some((first, _)), true) = (self.shape, self.ends[0], has_block) else {
+            return;
+        };
+        let past = Past::here();
+        if shape == Shape::Fill && !past.has_complete_fills() {
+            HAS_EARLY_FILLS.store(true, Relaxed);
+        }
+        let [target, source] = self.ends.map(|end| match end {
+            Some((operand, block)) if !operand.address.is_null() => end_of(operand, block),
+            _ => End::Device { is_remote: false },
+        });
+        let transfer = Transfer {
+            shape,
+            target,
+            source: if shape == Shape::Fill { target } else { source },
+            bytes: first.extent(),
+        };
+        for (known, way) in self.was_complete.iter_mut().zip(WAYS) {
+            *known |= past.was_complete(transfer, way);
+        }
+    }
+
+    /// Whether an `Async` call with these operands waits for `stream`.
+    pub fn waits_on(&self, stream: Stream) -> bool {
+        let blocks = self.adopted > 0 && settings::async_mode() == Async::Block;
+        blocks || self.was_complete[0] && keeps_the_past(stream)
+    }
+
+    /// What follows for a graph that has the call as a node.
+    pub fn in_graph(&self) -> Option<Waits> {
+        match self.was_complete {
+            [_, true, _] => Some(Waits::Always),
+            [_, _, true] => Some(Waits::IfForked),
+            _ => None,
+        }
+    }
+
+    fn ends(&self) -> impl Iterator<Item = &(Operand, Option<Block>)> {
+        self.ends.iter().flatten()
     }
 }
 
-/// Waits for the work that a call has just queued, unless HIP has, and gives the call's result.
-pub fn wait(stream: Stream, touched: &Touched, is_blocking: bool) -> Status {
-    let waited = HipScope::begin().and_then(|mut scope| {
-        if is_blocking
-            && (has_host_end(touched) || is_offset_fill(touched) && stream.is_idle(&scope))
-        {
-            return Ok(());
-        }
-        wait_everywhere(&scope, stream, touched).inspect_err(|&error| scope.fail_with(error))
-    });
+/// ROCr is asked, because HIP can hang at exit once it has been asked about unknown memory.
+pub fn end_of(operand: Operand, block: Option<Block>) -> End {
+    let Some(topology) = rocr::running().map(|rocr| &rocr.topology) else {
+        return End::Pageable;
+    };
+    let is_called_device = operand.role == Role::Device;
+    match block.map(|block| block.place) {
+        Some(Place::Gpu(gpu)) if topology.has_large_bar(gpu) == Some(false) => End::Unreachable,
+        Some(_) => End::Block { is_called_device },
+        None => match topology.memory_at(operand.address) {
+            Memory::In(Place::Host) => End::Pinned,
+            Memory::In(Place::Gpu(gpu)) => End::Device {
+                is_remote: topology.gpus.len() > 1 && !devices::is_current(gpu),
+            },
+            Memory::Locked(base) if !pins::may_be_passing(base) => End::Pinned,
+            Memory::Locked(_) | Memory::Unknown if is_called_device => End::Map,
+            Memory::Locked(_) | Memory::Unknown => End::Pageable,
+        },
+    }
+}
+
+/// After an `Async` call that has succeeded. Gives its result.
+pub fn after_async(stream: Stream, touched: &Touched) -> Status {
+    let (waits, in_graph) = (touched.waits_on(stream), touched.in_graph());
+    if !waits && in_graph.is_none() {
+        return Status::SUCCESS;
+    }
+    unnoticed(|scope| match stream.captured_graph() {
+        Some(graph) => Ok(graphs::mark(graph, in_graph)),
+        None if waits => wait_everywhere(scope, stream, touched),
+        None => Ok(()),
+    })
+}
+
+/// The same for a call without `Async`.
+pub fn after_blocking(stream: Stream, touched: &Touched) -> Status {
+    // HIP takes a pinned block for the device's, and would return sooner than for its own kind.
+    let is_left_to_hip = settings::async_mode() == Async::Native && !touched.has_pinned_block;
+    if touched.adopted == 0 || is_left_to_hip {
+        return Status::SUCCESS;
+    }
+    unnoticed(|scope| match stream.captured_graph() {
+        Some(graph) => Ok(graphs::mark(graph, touched.in_graph())),
+        None if has_host_end(touched) || is_offset_fill(touched) && stream.is_idle(scope) => Ok(()),
+        None => wait_everywhere(scope, stream, touched),
+    })
+}
+
+/// Waits for the work on `stream`, unless that is being captured, and gives the call's result.
+pub fn wait(stream: Stream) -> Status {
+    unnoticed(|scope| match stream.is_capturing() {
+        true => Ok(()),
+        false => stream.wait(scope),
+    })
+}
+
+fn unnoticed(work: impl FnOnce(&HipScope) -> Result<(), Status>) -> Status {
+    let done = HipScope::begin()
+        .and_then(|mut scope| work(&scope).inspect_err(|&error| scope.fail_with(error)));
     // HIP 7 keeps the last call's result beside the last error, for `hipExtGetLastError`.
-    if waited.is_ok() && hip::version().is_some_and(|version| !version.success_clears_last_error())
-    {
+    if done.is_ok() && hip::version().is_some_and(|version| !version.success_clears_last_error()) {
         ffi::set_last_error(Status::SUCCESS);
     }
-    waited.into()
+    done.into()
+}
+
+/// The GPU that holds memory which is not OpenMP's.
+fn gpu_holding(address: Address) -> Option<Place> {
+    (rocr::running()?.topology.place_at(address)).filter(|&place| place != Place::Host)
 }
 
 /// HIP completes a blocking copy itself if one end is on the host. It decides that by the kind of
 /// copy in some calls and by the pointer in others, so both must say so.
 fn has_host_end(touched: &Touched) -> bool {
-    let is_on_host = |end: &Operand| match REGISTRY.find(end.address) {
-        Some(block) => block.place == Place::Host,
-        None => device_holding(end.address).is_none(),
-    };
     touched.operands == 2
-        && (touched.ends.iter().flatten()).any(|end| end.role == Role::Any && is_on_host(end))
+        && touched.ends().any(|(end, block)| {
+            end.role == Role::Any && block.is_none() && gpu_holding(end.address).is_none()
+        })
 }
 
 /// HIP completes such a fill itself, unless the program has set `SYNC_MEMOPS` on the block. A query
 /// then takes no packet, where an event would.
 fn is_offset_fill(touched: &Touched) -> bool {
-    let is_inside = |end: Operand| {
-        REGISTRY
-            .find(end.address)
-            .is_some_and(|block| block.base != end.address)
-    };
-    touched.operands == 1 && touched.ends[0].is_some_and(is_inside)
+    touched.operands == 1
+        && (touched.ends()).any(|(end, block)| block.is_some_and(|it| it.base != end.address))
 }
 
 fn wait_everywhere(scope: &HipScope, stream: Stream, touched: &Touched) -> Result<(), Status> {
-    // A captured call has queued nothing.
-    if stream.is_capturing() {
-        return Ok(());
-    }
-    let _waiting = idle::enter(stream);
     stream.wait(scope)?;
-    if touched.operands < 2 {
+    if touched.operands < 2 || ffi::device_count() == 1 {
         return Ok(());
     }
     // HIP moves a copy on another GPU's memory to that GPU's null stream.
-    let ends = touched
-        .ends
-        .map(|end| end.map_or(Address::NULL, |end| end.address));
-    let places = ends.map(|end| REGISTRY.find(end).map(|block| block.place));
-    for (end, place) in ends.into_iter().zip(places) {
-        let device = match place {
-            Some(Place::Gpu(gpu)) => devices::known(gpu),
-            None if places.contains(&Some(Place::Host)) => device_holding(end),
-            _ => None,
-        };
-        if let Some(device) = device.filter(|&device| device != scope.saved_device()) {
-            scope.set_device(device)?;
-            Stream::NULL.wait(scope)?;
-        }
+    let own = stream.device(scope);
+    let holder = |(_, block): &(Operand, Option<Block>)| devices::recording(block.as_ref()?.place);
+    let other = |(end, _): &(Operand, Option<Block>)| match gpu_holding(end.address)? {
+        Place::Gpu(gpu) if REGISTRY.find(end.address).is_none() => devices::find(scope, gpu),
+        _ => None,
+    };
+    let devices: Vec<HipDevice> = (touched.ends())
+        .filter_map(|end| holder(end).or_else(|| other(end).filter(|_| touched.has_pinned_block)))
+        .collect();
+    for device in devices.into_iter().filter(|&device| device != own) {
+        scope.set_device(device)?;
+        Stream::NULL.wait(scope)?;
     }
     Ok(())
-}
-
-/// For memory that is not OpenMP's.
-fn device_holding(address: Address) -> Option<HipDevice> {
-    let attributes = ffi::attributes(address)?;
-    let is_vram = hip::version()?.memory_type(attributes.memory_type) == MemoryType::Device;
-    is_vram.then_some(attributes.device)
 }

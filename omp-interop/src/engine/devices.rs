@@ -5,17 +5,21 @@
 //! in a probe where partitions share an address, and in every adoption.
 
 use crate::base::ids::{Gpu, HipDevice, Place};
-use crate::base::thread::{self, Offer, Request};
-use crate::hip::memory::Allocation;
-use crate::hip::{HipScope, ffi};
+use crate::base::thread::{self, Offer};
+use crate::hip::{self, HipScope, ffi};
 use crate::rocr;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 
 const UNKNOWN: i32 = 0;
 const HIDDEN: i32 = -1;
 
 /// By GPU, one more than its HIP device. The kernel's driver supports no more GPUs than this.
 static DEVICES: [AtomicI32; 256] = [const { AtomicI32::new(UNKNOWN) }; 256];
+
+/// The same for pinned memory.
+static OF_PINNED: AtomicI32 = AtomicI32::new(UNKNOWN);
+
+pub static HAS_PINNED_RECORDS: AtomicBool = AtomicBool::new(false);
 
 /// The GPU's HIP device, if [`find`] has found it. It makes no HIP call.
 pub fn known(gpu: Gpu) -> Option<HipDevice> {
@@ -43,12 +47,31 @@ pub fn gpu_of(scope: &HipScope, device: HipDevice) -> Option<Gpu> {
     there.find(|&gpu| find(scope, gpu) == Some(device))
 }
 
-/// Whether HIP's records of memory in `place` belong to `device` and to no other.
-pub fn is_only_on(place: Place, device: HipDevice) -> bool {
+pub fn is_current(gpu: Gpu) -> bool {
+    let is_it = |scope: HipScope| find(&scope, gpu) == Some(scope.saved_device());
+    HipScope::begin().is_ok_and(is_it)
+}
+
+/// The device that has HIP's records of the blocks in `place`, once one has been adopted.
+pub fn recording(place: Place) -> Option<HipDevice> {
     match place {
-        Place::Gpu(gpu) => known(gpu) == Some(device),
-        Place::Host => ffi::device_count() == 1,
+        Place::Gpu(gpu) => known(gpu),
+        Place::Host => Some(HipDevice(OF_PINNED.load(Relaxed) - 1)).filter(|device| device.0 >= 0),
     }
+}
+
+/// The device for the records of pinned blocks: the first that needs one. `None` if that would hide
+/// them from another device, which can use this one's records only as its peer.
+pub fn for_pinned(scope: &HipScope) -> Option<HipDevice> {
+    let own = scope.saved_device();
+    let mut all = (0..ffi::device_count()).map(HipDevice);
+    if OF_PINNED.load(Relaxed) == UNKNOWN {
+        let is_shared = all.all(|other| other == own || ffi::can_access_peer(other, own));
+        let choice = if is_shared { own.0 + 1 } else { HIDDEN };
+        let _ = OF_PINNED.compare_exchange(UNKNOWN, choice, Relaxed, Relaxed);
+        HAS_PINNED_RECORDS.store(true, Relaxed);
+    }
+    recording(Place::Host)
 }
 
 fn search(scope: &HipScope, gpu: Gpu) -> Option<HipDevice> {
@@ -71,11 +94,10 @@ fn search(scope: &HipScope, gpu: Gpu) -> Option<HipDevice> {
         .find(|&device| is_alone || allocates_on(scope, device, gpu))
 }
 
-/// The page that this allocates is kept, because freeing it would wait for the device.
 fn allocates_on(scope: &HipScope, device: HipDevice, gpu: Gpu) -> bool {
     let place = Place::Gpu(gpu);
     let probe = || {
-        let _kept = Allocation::new(scope, Request { place, size: 1 });
+        hip::memory::allocate_page(scope);
         matches!(thread::with(|thread| thread.offer.get()), Offer::Probe(Some(seen)) if seen == place)
     };
     scope.set_device(device).is_ok()

@@ -5,7 +5,7 @@ use crate::base::ids::{Address, Place, Runtime};
 use crate::base::system::KeepErrno;
 use crate::blocks::{Block, Event, REGISTRY, Source, Stage};
 use crate::checker;
-use crate::rocr::ffi::HsaStatus;
+use crate::rocr::ffi::{HsaStatus, SUCCESS};
 use crate::rocr::{Rocr, observers};
 
 /// Whether [`born`] and [`freed`] have work to do for a block that never meets HIP.
@@ -30,17 +30,7 @@ pub fn born(block: &Block) {
 
 /// The parked block that answers an OpenMP runtime's request, if there is one.
 #[inline(never)]
-pub fn reuse(
-    rocr: &Rocr,
-    place: Place,
-    source: Source,
-    size: usize,
-    runtime: Runtime,
-) -> Option<Address> {
-    // HIP's record of pinned memory names the device that was current when it was made.
-    if place == Place::Host && rocr.topology.gpus.len() > 1 {
-        return None;
-    }
+pub fn reuse(place: Place, source: Source, size: usize, runtime: Runtime) -> Option<Address> {
     let block = REGISTRY.reuse(place, source, size, runtime)?;
     log::info!("reused {block}");
     if checker::is_told() {
@@ -62,25 +52,25 @@ pub fn freed(rocr: &Rocr, base: Address) -> Option<HsaStatus> {
     }
     let status = rocr.give_back(outcome);
     if block.life.stage == Stage::Parked {
-        log::info!("parked {block}");
+        log::debug!("parked {block}");
         park::after_free(&block);
     }
     Some(status)
 }
 
-/// HIP frees the memory of its record of the block at `base`. `None` if it has no such record.
+/// HIP frees the memory of a record at `base`. `None` if that was no block's.
 pub fn freed_by_hip(rocr: &Rocr, base: Address) -> Option<HsaStatus> {
-    let block = REGISTRY.apply(base, Event::HipFree)?;
-    // An observer has seen HIP's free, and has forgotten memory that is still in use. For a
-    // variable it has forgotten as many bytes as the whole image has, whoever owns them.
+    let block = match REGISTRY.take_late_free(base) {
+        true => None,
+        false => Some(REGISTRY.apply(base, Event::HipFree)?),
+    };
+    // An observer has seen HIP's free, and has forgotten as many bytes as ROCr's allocation there
+    // has, whoever owns them. Some may still be in use.
     if observers::any() {
-        let length = match block.is_global() {
-            true => crate::rocr::ffi::pointer_info(base).map_or(0, |(image, _)| image.bytes),
-            false => block.size,
-        };
+        let length = crate::rocr::ffi::allocation_at(base).map_or(0, |there| there.bytes);
         let forgotten = REGISTRY.touching(base.0..base.0 + length);
         (forgotten.iter().filter(|block| block.life.is_live()))
             .for_each(observers::announce_allocation);
     }
-    Some(rocr.give_back(block))
+    Some(block.map_or(SUCCESS, |block| rocr.give_back(block)))
 }

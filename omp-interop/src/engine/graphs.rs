@@ -1,13 +1,17 @@
-//! Graphs that are replayed on a block which was freed, and came back at the same address.
+//! Graphs on OpenMP's memory: which launches wait, and which blocks a launch must adopt.
 //!
-//! HIP 5 looks a node's pointers up again at each launch, and no wrapped call names the new block
-//! before that. So once a graph exists, a new block at the addresses of a released one is adopted
-//! when a graph is next launched.
+//! A launch waits if one of its nodes made it complete without omphip. Such a node marks its graph,
+//! and the mark follows the graph into its clones, its parents and its executables.
+//!
+//! HIP 5 looks a node's pointers up again at each launch, and no wrapped call names a block that
+//! has come back at a freed one's address. So once a graph exists, such a block is adopted when a
+//! graph is next launched.
 
 use super::adopt::adopt;
-use crate::base::fork_local::{ForkLocal, lock};
+use crate::base::fork_local::{ForkLocal, Table, lock, table};
 use crate::base::ids::Address;
 use crate::blocks::Block;
+use crate::hip::{HipScope, Stream, graph};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Mutex;
@@ -45,13 +49,76 @@ impl Ranges {
     }
 }
 
-pub(super) fn exist() -> bool {
-    EXIST.load(Relaxed)
+/// When the launch of a graph waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Waits {
+    /// If its nodes are not in one line.
+    IfForked,
+    Always,
 }
 
-/// The program has instantiated a graph.
-pub fn note_graph() {
+/// By the handle of a graph, of an executable graph or of a node.
+static MARKS: Table<Address, Waits> = table();
+
+pub fn mark(handle: Address, waits: Option<Waits>) {
+    if let Some(waits) = waits {
+        let mut mark = MARKS.entry(handle).or_insert(waits);
+        *mark = waits.max(*mark);
+    }
+}
+
+fn mark_of(handle: Address) -> Option<Waits> {
+    MARKS.existing()?.get(&handle).map(|mark| *mark)
+}
+
+fn has_marks() -> bool {
+    MARKS.existing().is_some_and(|marks| !marks.is_empty())
+}
+
+/// `graph` has become part of `whole`, or has replaced its parameters.
+pub fn included(whole: Address, graph: Address) {
+    if has_marks()
+        && let Ok(_scope) = HipScope::begin()
+    {
+        let handles = graph::nodes(graph).into_iter().chain([graph]);
+        mark(
+            whole,
+            match handles.filter_map(mark_of).max() {
+                Some(Waits::IfForked) if !graph::is_chain(graph) => Some(Waits::Always),
+                waits => waits,
+            },
+        );
+    }
+}
+
+/// `copy` is a new clone or executable of `graph`.
+pub fn copied(copy: Address, graph: Address) {
     EXIST.store(true, Relaxed);
+    forget(copy);
+    included(copy, graph);
+}
+
+/// An executable graph or a node is about to be destroyed.
+pub fn forget(handle: Address) {
+    MARKS.existing().map(|marks| marks.remove(&handle));
+}
+
+/// The same for a graph.
+pub fn forget_with_nodes(graph: Address) {
+    forget(graph);
+    if has_marks()
+        && let Ok(_scope) = HipScope::begin()
+    {
+        graph::nodes(graph).into_iter().for_each(forget);
+    }
+}
+
+pub fn waits(executable: Address) -> bool {
+    mark_of(executable) == Some(Waits::Always)
+}
+
+pub(super) fn exist() -> bool {
+    EXIST.load(Relaxed)
 }
 
 pub(super) fn note_released(block: &Block) {
@@ -73,12 +140,12 @@ pub(super) fn note_new(block: &Block) {
     }
 }
 
-pub fn before_launch() {
+pub fn before_launch(stream: Stream) {
     let new = STATE
         .existing()
         .map(|state| std::mem::take(&mut lock(state).to_adopt));
     for base in new.into_iter().flatten() {
-        adopt(base);
+        adopt(base, Some(stream));
     }
 }
 

@@ -8,14 +8,13 @@ pub mod devices;
 pub mod eager;
 pub mod events;
 pub mod graphs;
-pub mod idle;
-mod limits;
 pub mod ordered;
 pub mod park;
 pub mod peers;
 pub mod pins;
-mod release;
-pub mod room;
+pub mod records;
+pub mod release;
+pub mod reset;
 pub mod status;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

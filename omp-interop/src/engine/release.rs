@@ -1,193 +1,237 @@
-//! The ways to release parked blocks, and which of them the calling thread may use.
+//! Releasing freed blocks: HIP's record is removed, and the memory goes back to ROCr.
+//!
+//! One thread of the shim's own does it, while the thread that freed the block waits. That one may
+//! be a stream callback or be ending, and HIP calls would change its last error and its `exit`.
 
-use super::limits::Capacity;
-use super::{graphs, idle};
+use super::records::{self, Records};
+use super::{completion, devices, graphs};
 use crate::base::fork_local::{ForkLocal, lock};
-use crate::base::ids::Place;
+use crate::base::ids::{Address, HipDevice};
 use crate::base::messages::say_once;
-use crate::base::system::{self, ThreadId};
-use crate::base::{process, thread};
-use crate::blocks::{Block, Event, Outcome, REGISTRY, Stage};
-use crate::hip::{self, HipScope, Status, Version};
-use crate::loader::{self, caller};
-use crate::rocr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use crate::base::process::{self, ExitStep};
+use crate::base::system;
+use crate::blocks::{Block, Event, REGISTRY, Stage};
+use crate::hip::{self, HipScope, Stream, Version};
+use crate::loader;
+use crate::rocr::{self, observers};
+use std::collections::BTreeSet;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-/// Held while blocks of a place are released, so that a thread which needs the memory can wait
-/// for another thread's release. The host's is the last.
-static RELEASING: ForkLocal<[Mutex<()>; 257]> = ForkLocal::new(|| [const { Mutex::new(()) }; _]);
+/// A barrier takes microseconds, unless the program has so many streams of the lowest priority that
+/// one shares our hardware queue. After this many polls the release is left to end by itself.
+const SPINS: u32 = 500;
+const NAPS: u32 = 250;
+const NAP: Duration = Duration::from_micros(200);
 
-fn turn_of(place: Place) -> &'static Mutex<()> {
-    match place {
-        Place::Gpu(gpu) => &RELEASING[usize::from(gpu.0) % 256],
-        Place::Host => &RELEASING[256],
+/// How often a release that had to be left is tried again.
+const RETRY: Duration = Duration::from_millis(5);
+
+/// How long a free waits for the thread, which a lock of HIP's or of the loader's can hold up.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+struct Queue {
+    /// The parked blocks that are to go.
+    due: BTreeSet<Address>,
+    /// The number of the latest request, and of the latest that the thread has dealt with.
+    asked: u64,
+    answered: u64,
+    /// Nobody waits for the thread again until it has dealt with this request.
+    given_up_on: u64,
+    /// The thread has left something to try again.
+    is_unfinished: bool,
+    has_thread: bool,
+    is_at_work: bool,
+    has_stopped: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    has_request: Condvar,
+    has_answer: Condvar,
+}
+
+static SHARED: ForkLocal<Shared> = ForkLocal::new(Shared::default);
+
+fn queue() -> MutexGuard<'static, Queue> {
+    lock(&SHARED.queue)
+}
+
+/// Releases these parked blocks, and any that had to be left. It never waits for the program's
+/// work: what HIP does not allow now follows by itself.
+pub fn now(blocks: impl IntoIterator<Item = Address>) {
+    let mut queue = queue();
+    queue.due.extend(blocks);
+    if queue.due.is_empty() && !queue.is_unfinished || queue.has_stopped || process::is_exiting() {
+        return;
+    }
+    // A thread's first HIP call takes the loader's lock, so under `dlopen` ours cannot start.
+    let must_do_it_here = queue.answered == 0 && loader::is_locked_by_this_thread();
+    if must_do_it_here && !queue.is_at_work {
+        queue = work(queue);
+    }
+    queue.asked += 1;
+    if !queue.has_thread {
+        process::at_exit(ExitStep::StopReleases, stop);
+        queue.has_thread = system::spawn("omphip", serve);
+    }
+    SHARED.has_request.notify_one();
+    if queue.has_thread && !must_do_it_here && queue.answered >= queue.given_up_on {
+        let request = queue.asked;
+        wait_while(queue, |queue| queue.answered < request).given_up_on = request;
     }
 }
 
-pub fn capacity(place: Place) -> Capacity {
-    let Place::Gpu(gpu) = place else {
-        return Capacity::Host;
-    };
-    let gpu = rocr::running().and_then(|rocr| rocr.topology.gpu(gpu));
-    Capacity::Gpu {
-        total: gpu.map_or(0, |gpu| gpu.memory),
-        free: gpu.and_then(|gpu| gpu.free_memory()),
+/// Goes on with the releases that had to be left, if there are any.
+pub fn resume() {
+    if SHARED.existing().is_some() {
+        now([]);
     }
 }
 
-/// Whether a HIP call now would make a later `exit` on this thread crash.
-pub fn would_endanger_exit() -> bool {
-    hip::version().is_some_and(Version::exit_crashes_on_threads_that_called_it)
-        && !thread::with(|thread| thread.has_called_hip.get())
-        && !ThreadId::current().is_first()
+fn wait_while(
+    queue: MutexGuard<'static, Queue>,
+    condition: impl Fn(&Queue) -> bool,
+) -> MutexGuard<'static, Queue> {
+    let waited = (SHARED.has_answer).wait_timeout_while(queue, PATIENCE, |queue| condition(queue));
+    waited.unwrap_or_else(PoisonError::into_inner).0
 }
 
-/// False where `hipFree` would wait for this very thread, or where HIP may be gone.
-fn can_free_at_all() -> bool {
-    let runs_callbacks = || {
-        thread::with(|thread| {
-            let answer = thread
-                .runs_callbacks
-                .get()
-                .unwrap_or_else(caller::may_be_callback_thread);
-            thread.runs_callbacks.set(Some(answer));
-            answer
-        })
-    };
-    let waits_need_the_loader = hip::version().is_some_and(Version::waits_need_the_loader);
-    !(process::is_exiting()
-        || thread::with(|thread| thread.is_releasing.get())
-        || runs_callbacks()
-        || waits_need_the_loader && loader::is_locked_by_this_thread())
+/// HIP is about to be torn down.
+fn stop() {
+    let mut queue = queue();
+    queue.has_stopped = true;
+    drop(wait_while(queue, |queue| queue.is_at_work));
 }
 
-/// Whether this thread can release blocks without the program noticing.
-pub fn is_invisible_here() -> bool {
-    thread::with(|thread| thread.has_called_hip.get())
-        && can_free_at_all()
-        && !HipScope::would_lose_last_error()
-}
-
-/// Runs a release that cannot be put off. Where HIP calls would leave a trace on this thread, a
-/// short-lived one makes them. `None` where no thread can.
-pub fn urgently<T: Send>(release: impl FnOnce() -> T + Send) -> Option<T> {
-    if !can_free_at_all() {
-        return None;
-    }
-    let leaves_a_trace = would_endanger_exit() || HipScope::would_lose_last_error();
-    // A thread's first HIP call takes the loader's lock.
-    match leaves_a_trace && !loader::is_locked_by_this_thread() {
-        true => system::on_another_thread(release),
-        false => Some(release()),
-    }
-}
-
-/// Releases the `blocks` of `place` if that takes no wait, and tells whether it did.
-pub fn if_idle(place: Place, blocks: impl FnOnce() -> Vec<Block>) -> bool {
-    let (Ok(turn), Ok(scope)) = (turn_of(place).try_lock(), HipScope::begin()) else {
-        return false;
-    };
-    let idle = idle::hold_if_idle(&scope, place);
-    idle.map(|_idle| remove_records(&scope, &turn, &blocks()))
-        .is_some()
-}
-
-/// Calls `attempt` until it succeeds, for at most about `patience`.
-fn keep_trying<T>(patience: Duration, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    let start = Instant::now();
-    loop {
-        match attempt() {
-            None if start.elapsed() < patience => std::thread::sleep(Duration::from_micros(200)),
-            outcome => return outcome,
+fn serve() {
+    // The first call is made with no lock of ours held.
+    drop(HipScope::begin());
+    let mut queue = queue();
+    while !queue.has_stopped {
+        let request = queue.asked;
+        if !queue.is_at_work {
+            queue = work(queue);
         }
+        queue.answered = request;
+        SHARED.has_answer.notify_all();
+        let period = if queue.is_unfinished {
+            RETRY
+        } else {
+            Duration::MAX
+        };
+        let is_idle = |queue: &mut Queue| queue.asked == request;
+        let waited = (SHARED.has_request).wait_timeout_while(queue, period, is_idle);
+        queue = waited.unwrap_or_else(PoisonError::into_inner).0;
     }
 }
 
-/// Releases all blocks of `place` as soon as that takes no wait. Tells whether such a moment came.
-pub fn when_idle(place: Place, patience: Duration) -> bool {
-    let is_done = || {
-        let has_nothing =
-            turn_of(place).try_lock().is_ok() && !REGISTRY.parked_places().contains(&place);
-        has_nothing || if_idle(place, || REGISTRY.parked(place))
-    };
-    keep_trying(patience, || is_done().then_some(())).is_some()
-}
-
-/// Releases all blocks of `place`, however long the device takes. Gives their size.
-pub fn waiting(place: Place) -> usize {
-    let turn = lock(turn_of(place));
-    HipScope::begin().map_or(0, |scope| {
-        remove_records(&scope, &turn, &REGISTRY.parked(place))
-    })
-}
-
-/// One at a time, so that the others can still be reused, and none is freed after HIP has let go.
-fn remove_records(scope: &HipScope, _: &MutexGuard<'_, ()>, blocks: &[Block]) -> usize {
-    let taken = blocks
-        .iter()
-        .filter_map(|block| REGISTRY.apply(block.base, Event::Release));
-    let sizes = taken.map(|block| {
-        graphs::note_released(&block);
-        remove_record(scope, &block);
-        block.size
+/// One attempt at everything that is due.
+fn work(mut queue: MutexGuard<'static, Queue>) -> MutexGuard<'static, Queue> {
+    let mut due = std::mem::take(&mut queue.due);
+    queue.is_at_work = true;
+    drop(queue);
+    let is_finished = HipScope::begin().is_ok_and(|scope| {
+        let mut is_stalled = !finish(&scope, &mut records::get(), 0);
+        due.retain(|&base| {
+            is_stalled
+                || match REGISTRY.find(base) {
+                    Some(block) if block.life.stage != Stage::Parked => false,
+                    Some(block) if is_forbidden(&scope, &block) => true,
+                    Some(block) => {
+                        is_stalled = !remove(&scope, &block, Event::Release);
+                        false
+                    }
+                    None => false,
+                }
+        });
+        !is_stalled && due.is_empty()
     });
-    let size = sizes.sum();
-    wait_until_hip_lets_go(blocks);
-    size
+    let mut queue = self::queue();
+    queue.due.append(&mut due);
+    (queue.is_unfinished, queue.is_at_work) = (!is_finished, false);
+    queue
 }
 
-/// HIP's handler thread drops a command's hold on its memory just after it has marked the command
-/// complete, so `hipFree` can return first, and the next allocation would not find the memory. A
-/// graph or a texture holds on for longer, and a program that has one pays for that only once.
-fn wait_until_hip_lets_go(blocks: &[Block]) {
-    const PATIENCE: Duration = Duration::from_millis(100);
-    static HOLDS_LAST: AtomicBool = AtomicBool::new(false);
-    let is_held = |block: &Block| {
-        (REGISTRY.find(block.base)).is_some_and(|now| now.life.stage == Stage::Released)
-    };
-    let has_let_go = || (!blocks.iter().any(is_held)).then_some(());
-    if !HOLDS_LAST.load(Relaxed) && keep_trying(PATIENCE, has_let_go).is_none() {
-        log::info!("HIP still holds memory whose record has been removed");
-        HOLDS_LAST.store(true, Relaxed);
+fn is_forbidden(scope: &HipScope, block: &Block) -> bool {
+    hip::version().is_some_and(Version::captures_forbid_pool_frees)
+        && devices::recording(block.place).is_some_and(|device| {
+            scope.set_device(device).is_ok() && Stream::is_a_blocking_one_capturing()
+        })
+}
+
+/// Removes HIP's record of `block`, if `event` applies to it. False if that has to be left.
+pub(super) fn remove(scope: &HipScope, block: &Block, event: Event) -> bool {
+    hip::memory::announce_free(scope, block.base);
+    let mut records = records::get();
+    if !finish(scope, &mut records, 0) {
+        return false;
     }
-}
-
-pub fn remove_record(scope: &HipScope, block: &Outcome) {
-    let status = hip::memory::remove_record(scope, block);
-    if status != Status::SUCCESS {
-        say_once!(
-            "cannot release {}: hipFree failed with {status}. It stays allocated.",
-            **block
-        );
-    }
-}
-
-/// Gives the memory of the large blocks of `place` back to ROCr, and leaves HIP's records for
-/// later. This makes no HIP call and waits for no GPU, so it works on any thread and under any
-/// lock. It is the last resort, because HIP work that is still queued on such a block will fault.
-/// `would_help` is asked when no other thread's release is under way.
-pub fn evict(place: Place, patience: Duration, would_help: impl FnOnce() -> bool) {
-    let is_wanted = |block: &Block| block.is_large() && !block.life.is_evicted;
-    if !thread::with(|thread| thread.is_releasing.get())
-        && let Some(_turn) = keep_trying(patience, || turn_of(place).try_lock().ok())
-        && REGISTRY.parked_usage(place).in_large_blocks > 0
-        && would_help()
-        && let Some(rocr) = rocr::running().filter(|rocr| rocr.unmaps_what_it_frees())
+    if let Some(device) = devices::recording(block.place)
+        && REGISTRY.apply(block.base, event).is_some()
     {
-        for block in REGISTRY.parked(place).into_iter().filter(is_wanted) {
-            if rocr.evict(&block) == Some(false) {
-                say_once!(
-                    "the addresses of freed {block} went to another thread while HIP still had a \
-                     record of them. HIP calls on them may fail until hipDeviceSynchronize."
-                );
+        graphs::note_released(block);
+        records.begin_removal(block.base, device);
+    }
+    finish(scope, &mut records, SPINS + NAPS)
+}
+
+/// Frees an allocation of a pool's that is no block of OpenMP's.
+pub(super) fn discard(scope: &HipScope, base: Address, device: HipDevice) {
+    let mut records = records::get();
+    if finish(scope, &mut records, SPINS + NAPS) {
+        records.begin_removal(base, device);
+        finish(scope, &mut records, SPINS + NAPS);
+    }
+}
+
+/// Tells whether no removal is left after at most this many more polls.
+fn finish(scope: &HipScope, records: &mut Records, polls: u32) -> bool {
+    let Some(base) = records.in_removal() else {
+        return true;
+    };
+    for poll in 0..=polls {
+        match records.advance_removal(scope) {
+            Ok(false) if poll < SPINS => std::thread::yield_now(),
+            Ok(false) => std::thread::sleep(NAP),
+            Ok(true) => {
+                take_from_hip(base);
+                return true;
+            }
+            Err(status) => {
+                say_once!("cannot release the block at {base}: {status}. It stays allocated.");
+                return true;
             }
         }
     }
+    false
 }
 
-/// Whether another thread is releasing blocks of `place`.
-pub fn is_under_way(place: Place) -> bool {
-    turn_of(place).try_lock().is_err() && !thread::with(|thread| thread.is_releasing.get())
+/// HIP holds on to memory without a record while any command names it, even one that has ended but
+/// that no wait has collected. The memory goes back regardless, as it would without omphip.
+///
+/// Two things forbid that: a copy that omphip has let return sooner may still be running, and an
+/// observer would take HIP's late free for that of the next allocation there. Then HIP gets the
+/// moment that its handler thread needs, and otherwise keeps the memory until it lets go.
+fn take_from_hip(base: Address) {
+    let is_held = || (REGISTRY.find(base)).is_some_and(|it| it.life.stage == Stage::Releasing);
+    let is_safe = !completion::has_returned_sooner() && !observers::any();
+    for _ in (0..10).take_while(|_| !is_safe && is_held()) {
+        std::thread::sleep(NAP);
+    }
+    if REGISTRY.apply(base, Event::Unrecorded).is_some() && is_safe {
+        disown(base);
+    }
+}
+
+/// Gives back a block that has no record any more, although HIP still holds it.
+pub(super) fn disown(base: Address) -> bool {
+    let Some((rocr, block)) = rocr::running().zip(REGISTRY.apply(base, Event::Disown)) else {
+        return false;
+    };
+    observers::announce_free(&block);
+    rocr.give_back(block);
+    true
 }

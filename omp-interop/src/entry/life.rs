@@ -2,7 +2,6 @@
 
 use super::{guard, rocr_environment, start};
 use crate::base::process::{self, Phase};
-use crate::base::settings::{self, Adopt};
 use crate::base::system::KeepErrno;
 use crate::loader::{self, ROCR, binding, caller};
 use std::ffi::CStr;
@@ -29,7 +28,7 @@ pub fn before_constructors(address: usize) {
                     rocr_environment::open_profiler_gate();
                 }
             }
-            if process::phase() == Phase::Running && settings::get().adopt == Adopt::Eager {
+            if process::phase() == Phase::Running {
                 loader::with_modules(|modules| binding::capture_imports(modules, module));
             }
         });

@@ -5,6 +5,7 @@
 
 use super::guard;
 use crate::engine::status::{self, Obstacle};
+use crate::hip;
 use crate::loader::{self, HIP, Module, binding};
 use libc::{RTLD_DEFAULT, RTLD_NEXT};
 use std::ffi::{CStr, c_char, c_void};
@@ -51,6 +52,17 @@ pub unsafe extern "C" fn choose(
     let chosen = guard::own_work(|| -> Option<Dlsym> {
         let (_, symbol) = binding::wrapper_named(name)?;
         let hidden = binding::target(symbol)?.address;
+        let is_wrapper = |module: &Module<'_>| {
+            !module.is_named(HIP) && !module.is_omphip() && module.symbol(name, None).is_some()
+        };
+        if name == c"hipFree" && loader::at(return_address, is_wrapper) == Some(true) {
+            let finds_hips = handle != RTLD_DEFAULT
+                && (handle != RTLD_NEXT
+                    || next_after(return_address, name) == loader::symbol_in(HIP, name));
+            if finds_hips {
+                return Some(give_inner_free);
+            }
+        }
         if handle == RTLD_DEFAULT || handle == RTLD_NEXT {
             return would_find(hidden, handle == RTLD_NEXT, name, return_address)
                 .then_some(give_wrapper);
@@ -86,6 +98,28 @@ fn would_find(
                 && later.iter().find_map(defines) == Some(hidden),
         )
     }) == Some(true)
+}
+
+/// The definition of `name` that follows the module at `address`, if the shim does not come first.
+fn next_after(address: usize, name: &CStr) -> Option<usize> {
+    loader::with_modules(|modules| {
+        let caller = modules.at(address)?;
+        let scope = modules.scope_of(&caller);
+        let later = scope.iter().skip_while(|module| **module != caller).skip(1);
+        (later.take_while(|module| !module.is_own())).find_map(|module| module.symbol(name, None))
+    })
+}
+
+/// For a library that wraps `hipFree`. It is shown each release, which must not reach HIP.
+unsafe extern "C" fn give_inner_free(handle: *mut c_void, name: *const c_char) -> usize {
+    // SAFETY: the arguments are the caller's own, and `choose` has read the string.
+    let (found, name) = unsafe { (next_dlsym()(handle, name), CStr::from_ptr(name)) };
+    match handle == RTLD_NEXT
+        || guard::own_work(|| loader::symbol_in(HIP, name)) == Some(Some(found))
+    {
+        true => hip::memory::free_unless_announced as *const () as usize,
+        false => found,
+    }
 }
 
 unsafe extern "C" fn give_wrapper(_: *mut c_void, name: *const c_char) -> usize {

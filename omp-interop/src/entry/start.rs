@@ -40,11 +40,11 @@ fn start() {
         if checker::is_told() {
             report_at_exit();
         }
-        meet_loaded_runtimes(adopt);
+        meet_loaded_runtimes();
     }
 }
 
-fn meet_loaded_runtimes(adopt: Adopt) {
+fn meet_loaded_runtimes() {
     loader::find_map(|module| {
         module
             .is_named(ROCR)
@@ -63,9 +63,7 @@ fn meet_loaded_runtimes(adopt: Adopt) {
     }
     reveal_wrappers();
     loader::with_modules(|modules| {
-        if adopt == Adopt::Eager {
-            (modules.iter()).for_each(|module| binding::capture_imports(modules, &module));
-        }
+        (modules.iter()).for_each(|module| binding::capture_imports(modules, &module));
         let scope = modules
             .iter()
             .find(loader::Module::is_own)

@@ -1,14 +1,9 @@
-//! Events of the shim's own, and what it asks about a graph.
+//! Events of the shim's own.
 
 use super::stream::{hipEventCreateWithFlags, hipEventRecord, wait_for_event};
-use super::{HipScope, Status, Stream, version};
+use super::{HipScope, Status, Stream};
 use crate::base::ids::{Address, HipDevice};
-use std::ffi::{c_int, c_uint};
-
-crate::hip_functions! {
-    fn hipGraphGetNodes(graph: Address, nodes: *mut Address, count: *mut usize);
-    fn hipGraphNodeGetType(node: Address, out: *mut c_int);
-}
+use std::ffi::c_uint;
 
 /// An event that is never destroyed.
 #[derive(Clone, Copy)]
@@ -33,24 +28,5 @@ impl Event {
     pub fn wait(self, _: &HipScope) -> Result<(), Status> {
         // SAFETY: the event exists.
         unsafe { wait_for_event(self.0) }.ok()
-    }
-}
-
-/// Whether a graph has only kernels, copies, fills, allocations, frees and empty nodes.
-pub fn has_only_work_nodes(graph: Address) -> bool {
-    let mut count = 0;
-    // SAFETY: HIP looks the graph up in its list, gives nodes that exist, and writes no more of
-    // them than `count` says.
-    unsafe {
-        hipGraphGetNodes(graph, std::ptr::null_mut(), &raw mut count);
-        let mut nodes = vec![Address::NULL; count];
-        if count > 0 {
-            hipGraphGetNodes(graph, nodes.as_mut_ptr(), &raw mut count);
-        }
-        nodes.into_iter().all(|node| {
-            let mut kind = -1;
-            hipGraphNodeGetType(node, &raw mut kind);
-            version().is_some_and(|version| version.is_work_node(kind))
-        })
     }
 }

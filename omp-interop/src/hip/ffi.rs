@@ -3,6 +3,7 @@
 use super::Status;
 use super::params::PointerAttributes;
 use crate::base::ids::{Address, HipDevice, PciSlot};
+use crate::base::thread;
 use crate::loader::{HIP, LazySymbol, Search};
 use std::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -11,9 +12,11 @@ crate::hip_functions! {
     fn hipDeviceGetPCIBusId(text: *mut c_char, length: c_int, device: HipDevice);
     fn hipDevicePrimaryCtxRetain(out: *mut Address, device: HipDevice);
     pub(super) fn hipExtMallocWithFlags(out: *mut Address, size: usize, flags: c_uint);
+    fn hipDeviceSynchronize();
     fn hipGetDevice(out: *mut HipDevice);
     fn hipGetDeviceCount(out: *mut c_int);
     fn hipGetLastError();
+    fn hipMemGetAddressRange(base: *mut Address, size: *mut usize, address: Address);
     fn hipPeekAtLastError();
     fn hipPointerGetAttributes(out: *mut PointerAttributes, address: Address);
     fn hipRuntimeGetVersion(out: *mut c_int);
@@ -35,6 +38,11 @@ pub fn major_and_minor() -> Option<(c_int, c_int)> {
         .ok()
         .ok()?;
     Some((version / 10_000_000, version / 100_000 % 100))
+}
+
+pub fn synchronize() -> Status {
+    // SAFETY: it takes no arguments.
+    unsafe { hipDeviceSynchronize() }
 }
 
 pub fn device_count() -> c_int {
@@ -88,12 +96,20 @@ pub fn error_name(status: Status) -> Option<String> {
     Some(name.to_string_lossy().into_owned())
 }
 
-/// `None` where HIP refuses the address, which also sets the last error.
-pub fn attributes(address: Address) -> Option<PointerAttributes> {
-    let mut attributes = PointerAttributes::default();
-    // SAFETY: `attributes` is a live local, so HIP may write it.
-    let status = unsafe { hipPointerGetAttributes(&raw mut attributes, address) };
-    (status == Status::SUCCESS).then_some(attributes)
+/// The attributes, base and size of HIP's record at `address`. `None` where HIP refuses the
+/// address, which also sets the last error.
+///
+/// For memory that only ROCr knows, HIP makes a stand-in, and with a second GPU can then hang or
+/// crash at exit. So ROCr's hook hides such memory from these calls.
+pub fn record_at(address: Address) -> Option<(PointerAttributes, Address, usize)> {
+    let (mut attributes, mut base, mut size) = (PointerAttributes::default(), Address::NULL, 0);
+    // SAFETY: each result is a live local, so HIP may write it.
+    let ask = || unsafe {
+        hipMemGetAddressRange(&raw mut base, &raw mut size, address).ok()?;
+        hipPointerGetAttributes(&raw mut attributes, address).ok()
+    };
+    thread::setting(|thread| &thread.hides_rocrs_memory, true, ask).ok()?;
+    Some((attributes, base, size))
 }
 
 pub fn peek_last_error() -> Status {

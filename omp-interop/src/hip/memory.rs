@@ -1,42 +1,21 @@
-//! HIP's calls that allocate and free, through which its records are made and removed.
+//! HIP's plain calls that allocate and free.
 
 use super::{HipScope, Status, ffi};
-use crate::base::ids::{Address, Place};
-use crate::base::thread::{self, Request};
-use crate::blocks::Outcome;
-use crate::loader::{LazySymbol, Search};
-use std::ffi::c_uint;
+use crate::base::ids::Address;
+use crate::base::thread;
+use crate::loader::{self, HIP, LazySymbol, Search};
 
 crate::hip_functions! {
     fn hipFree(address: Address);
-    fn hipHostMalloc(out: *mut Address, size: usize, flags: c_uint);
 }
 
-/// Memory that HIP has just allocated, and that nothing else knows of. Dropping this keeps it.
-pub struct Allocation(Address);
+static FIRST_FREE: LazySymbol = LazySymbol::new(c"hipFree", Search::First);
 
-impl Allocation {
-    /// Allocates on the current device, or in pinned host memory.
-    pub fn new(_: &HipScope, Request { place, size }: Request) -> Result<Self, Status> {
-        let mut given = Address::NULL;
-        // SAFETY: `given` is a live local, so HIP may write it.
-        let status = unsafe {
-            match place {
-                Place::Gpu(_) => ffi::hipExtMallocWithFlags(&raw mut given, size, 0),
-                Place::Host => hipHostMalloc(&raw mut given, size, 0),
-            }
-        };
-        status.ok().map(|()| Self(given))
-    }
-
-    pub fn base(&self) -> Address {
-        self.0
-    }
-
-    pub fn free(self) {
-        // SAFETY: `new` allocated it, and this consumes the only record of that.
-        unsafe { hipFree(self.0) };
-    }
+/// Allocates one page on the current device, for good: freeing it would wait for the device.
+pub fn allocate_page(_: &HipScope) {
+    let mut page = Address::NULL;
+    // SAFETY: `page` is a live local, so HIP may write it.
+    unsafe { ffi::hipExtMallocWithFlags(&raw mut page, 1, 0) };
 }
 
 /// `hipFree(NULL)`, which fails during a capture just as a real free does.
@@ -51,9 +30,8 @@ pub fn free_nothing() -> Status {
 /// # Safety
 /// As for those functions.
 pub unsafe fn free_as_program(address: Address, is_pinned: bool) -> (&'static str, Status) {
-    static DEVICE: LazySymbol = LazySymbol::new(c"hipFree", Search::First);
     static HOST: LazySymbol = LazySymbol::new(c"hipHostFree", Search::First);
-    let symbol = if is_pinned { &HOST } else { &DEVICE };
+    let symbol = if is_pinned { &HOST } else { &FIRST_FREE };
     // SAFETY: this is the type of both functions, and the caller vouches for the address.
     let status = unsafe {
         let free = symbol.get::<unsafe extern "C" fn(Address) -> Status>();
@@ -62,10 +40,26 @@ pub unsafe fn free_as_program(address: Address, is_pinned: bool) -> (&'static st
     (symbol.name(), status)
 }
 
-/// Removes HIP's record of a block. This waits for the block's device. HIP frees the memory when
-/// its last use ends, and ROCr's free hook decides what becomes of it.
-pub fn remove_record(_: &HipScope, block: &Outcome) -> Status {
-    // SAFETY: the memory is OpenMP's, so the hook keeps HIP's free from reaching ROCr.
-    let remove = || unsafe { free_as_program(block.base, false) }.1;
-    thread::setting(|thread| &thread.is_releasing, true, remove)
+/// Shows the end of HIP's record at `base` to a library that wraps `hipFree`, if there is one. What
+/// it then passes on stops at [`free_unless_announced`].
+pub fn announce_free(_: &HipScope, base: Address) {
+    static OWN: LazySymbol = LazySymbol::new(c"hipFree", Search::In(HIP));
+    let is_wrapped = FIRST_FREE.address() != OWN.address();
+    if is_wrapped && !loader::is_locked_by_this_thread() {
+        // SAFETY: the memory is OpenMP's, so the hook keeps any free of HIP's from reaching ROCr.
+        let announce = || unsafe { free_as_program(base, false) };
+        thread::setting(|thread| &thread.is_releasing, true, announce);
+    }
+}
+
+/// What a library that wraps `hipFree` gets when it looks HIP's own up.
+///
+/// # Safety
+/// As for `hipFree`.
+pub unsafe extern "C" fn free_unless_announced(address: Address) -> Status {
+    match thread::with(|thread| thread.is_releasing.get()) {
+        true => Status::SUCCESS,
+        // SAFETY: the caller's promise.
+        false => unsafe { hipFree(address) },
+    }
 }

@@ -2,9 +2,12 @@
 
 pub mod event;
 pub mod ffi;
+pub mod graph;
 pub mod memory;
 pub mod operand;
 pub mod params;
+pub mod past;
+pub mod pool;
 mod quirks;
 mod scope;
 mod stream;

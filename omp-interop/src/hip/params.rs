@@ -4,7 +4,7 @@ mod moves;
 
 pub use moves::{Moves, described, described_3d, described_fill};
 
-use super::operand::{Operand, any, device, from, rows, target_and_source, to};
+use super::operand::{Operand, Shape, any, device, from, rows, target_and_source, to};
 use super::{CopyKind, MemoryType, Version};
 use crate::base::footprint::{Footprint, Repeat};
 use crate::base::ids::{Address, HipDevice};
@@ -441,6 +441,17 @@ impl Node {
 
     pub fn moves_data(&self) -> bool {
         matches!(self.kind, Self::COPY | Self::FILL)
+    }
+}
+
+/// # Safety
+/// `node` is null or valid.
+#[inline]
+pub unsafe fn shape_of(node: *const Node) -> Shape {
+    // SAFETY: the caller vouches for it.
+    match unsafe { node.as_ref() } {
+        Some(node) if node.kind == Node::FILL => Shape::Fill,
+        _ => Shape::Pitched,
     }
 }
 

@@ -58,10 +58,24 @@ impl Version {
         self.major == 5 && !self.before_5_5
     }
 
-    /// HIP 5.2's `hipDeviceReset` drops its records and never frees their memory. That had
-    /// changed by 5.7, in a release that the exports do not tell.
-    pub fn reset_may_leak(self) -> bool {
+    /// HIP 5's `hipDeviceReset` may destroy a pool and keep the records of its allocations.
+    pub fn reset_may_keep_records(self) -> bool {
         self.major == 5
+    }
+
+    /// `hipFreeAsync` is refused while a blocking stream of the device is being captured.
+    pub fn captures_forbid_pool_frees(self) -> bool {
+        is_from_6_4()
+    }
+
+    /// So is `hipMemPoolCreate`.
+    pub fn captures_forbid_new_pools(self) -> bool {
+        self.major >= 7
+    }
+
+    /// Later releases wait for the device and succeed, without freeing anything.
+    pub fn refuses_to_free_unknown_memory(self) -> bool {
+        self.before_5_5
     }
 
     /// A graph with a copy between host pointers fails when it is launched.
@@ -91,6 +105,10 @@ impl Version {
             Some(_) => matches!(kind, 0..=2 | 5 | 10..=13),
             None => matches!(kind, 1..=3 | 6 | 9..=11),
         }
+    }
+
+    pub fn host_memory_type(self) -> c_int {
+        c_int::from(self.major > 5)
     }
 
     pub fn memory_type(self, number: c_int) -> MemoryType {

@@ -14,8 +14,9 @@ crate::hip_functions! {
     fn hipGetStreamDeviceId(stream: Stream);
     fn hipStreamGetFlags(stream: Stream, out: *mut c_uint);
     fn hipStreamCreate(out: *mut Stream);
+    fn hipStreamCreateWithPriority(out: *mut Stream, flags: c_uint, priority: c_int);
+    fn hipStreamGetCaptureInfo_v2(stream: Stream, state: *mut c_int, id: *mut u64, graph: *mut Address, after: *mut Address, count: *mut usize);
     fn hipStreamDestroy(stream: Stream);
-    fn hipStreamGetDevice(stream: Stream, out: *mut HipDevice);
     fn hipStreamIsCapturing(stream: Stream, out: *mut c_int);
     fn hipStreamQuery(stream: Stream);
     fn hipStreamSynchronize(stream: Stream);
@@ -36,6 +37,17 @@ impl Stream {
         let mut stream = Self::NULL;
         // SAFETY: `stream` is a live local, so HIP may write it.
         unsafe { hipStreamCreate(&raw mut stream) }.ok()?;
+        Ok(stream)
+    }
+
+    /// Makes a non-blocking stream of the lowest priority.
+    pub fn create_apart(scope: &HipScope, device: HipDevice) -> Result<Self, Status> {
+        const NON_BLOCKING: c_uint = 1;
+        const LOWEST: c_int = 1;
+        let mut stream = Self::NULL;
+        scope.set_device(device)?;
+        // SAFETY: `stream` is a live local, so HIP may write it.
+        unsafe { hipStreamCreateWithPriority(&raw mut stream, NON_BLOCKING, LOWEST) }.ok()?;
         Ok(stream)
     }
 
@@ -69,8 +81,8 @@ impl Stream {
             Some(version) if version.waits_need_the_loader() && loader::is_locked() => {
                 self.wait_by_event(scope)
             }
-            // Only the plain wait makes HIP 5.7 let go of the memory that the work used, which a
-            // release needs. After the event it takes no packet.
+            // Only the plain wait makes HIP 5.7 let go of the memory that the work used. After the
+            // event it takes no packet.
             Some(version) if version.stream_waits_can_end_early() => {
                 self.wait_by_event(scope).inspect(|()| _ = synchronize())
             }
@@ -80,20 +92,24 @@ impl Stream {
 
     fn wait_by_event(self, scope: &HipScope) -> Result<(), Status> {
         const WITHOUT_TIMING: c_uint = 2;
-        let (mut device, mut event) = (scope.current_device(), Address::NULL);
-        // SAFETY: HIP checks the stream, both results are live locals, and the event is this
-        // function's own.
+        let mut event = Address::NULL;
+        // An event can be recorded only on a stream of the device that it was made on.
+        scope.set_device(self.device(scope))?;
+        // SAFETY: HIP checks the stream, and the event is this function's own.
         unsafe {
-            // An event can be recorded only on a stream of the device that it was made on.
-            if !self.is_implicit() {
-                hipStreamGetDevice(self, &raw mut device);
-            }
-            scope.set_device(device)?;
             hipEventCreateWithFlags(&raw mut event, WITHOUT_TIMING).ok()?;
             let recorded = hipEventRecord(event, self).ok();
             let waited = recorded.and_then(|()| wait_for_event(event).ok());
             hipEventDestroy(event);
             waited
+        }
+    }
+
+    pub fn device(self, scope: &HipScope) -> HipDevice {
+        match self.is_implicit() {
+            true => scope.current_device(),
+            // SAFETY: HIP checks the handle.
+            false => HipDevice(unsafe { hipGetStreamDeviceId(self) }.0),
         }
     }
 
@@ -112,6 +128,31 @@ impl Stream {
         self != Self::NULL && self != Self::LEGACY && self.capture_state() == Ok(true)
     }
 
+    /// The graph that the stream is being captured into.
+    pub fn captured_graph(self) -> Option<Address> {
+        let (mut state, mut id, mut graph, mut after, mut count) =
+            (0, 0, Address::NULL, Address::NULL, 0);
+        // SAFETY: HIP checks the handle, and each result is a live local.
+        let ask = || unsafe {
+            let (after, count) = (&raw mut after, &raw mut count);
+            hipStreamGetCaptureInfo_v2(
+                self,
+                &raw mut state,
+                &raw mut id,
+                &raw mut graph,
+                after,
+                count,
+            );
+            graph
+        };
+        self.is_capturing().then(ask)
+    }
+
+    /// Whether a blocking stream of the current device is being captured.
+    pub fn is_a_blocking_one_capturing() -> bool {
+        Self::NULL.capture_state().is_err()
+    }
+
     fn capture_state(self) -> Result<bool, Status> {
         let mut state = 0;
         // SAFETY: HIP checks the handle, and `state` is a live local.
@@ -127,7 +168,6 @@ impl Stream {
     /// Whether the stream is known to have no work left. One that is being captured is not asked,
     /// because the question would invalidate the capture.
     pub fn is_idle(self, scope: &HipScope) -> bool {
-        const DESTROYED: Status = Status(709);
         let status = match self.capture_state() {
             Ok(false) => self.query(),
             Ok(true) => Status::CAPTURE_UNSUPPORTED,
@@ -136,7 +176,7 @@ impl Stream {
         if status == Status::NOT_READY {
             scope.busy_stream.set(Some(self));
         }
-        matches!(status, Status::SUCCESS | DESTROYED)
+        status == Status::SUCCESS
     }
 }
 

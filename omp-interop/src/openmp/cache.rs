@@ -25,9 +25,9 @@ fn is_turned_off() -> bool {
     threshold.is_ok_and(|text| text.trim().parse() == Ok(0_u64))
 }
 
-/// Has every runtime give ROCr the freed blocks that it keeps on `gpu`. Tells whether any was asked.
+/// Has every runtime give ROCr the freed blocks that it keeps on `gpu`.
 #[cold]
-pub fn flush(gpu: Gpu) -> bool {
+pub fn flush(gpu: Gpu) {
     let place = Place::Gpu(gpu);
     let flush_one = |runtime: Runtime| {
         // A device without blocks may not have been started.
@@ -38,5 +38,7 @@ pub fn flush(gpu: Gpu) -> bool {
         let allocate = || Allocation::new(runtime, FLUSH_SIZE, device);
         thread::setting(|thread| &thread.flush, Flush::Asked, allocate).map(drop)
     };
-    !is_turned_off() && runtimes().filter_map(flush_one).count() > 0
+    if !is_turned_off() {
+        runtimes().for_each(|runtime| _ = flush_one(runtime));
+    }
 }

@@ -3,6 +3,7 @@
 use crate::base::ids::Address;
 use crate::loader::{self, LazySymbol, ROCR, Search, caller};
 use std::ffi::{CStr, c_void};
+use std::ptr::null_mut;
 
 pub type HsaStatus = u32;
 pub const SUCCESS: HsaStatus = 0;
@@ -56,29 +57,44 @@ pub struct PointerInfo {
     pub owner: Handle,
 }
 
-/// The allocation that holds `address`, and the agents that can reach it.
+impl PointerInfo {
+    fn new() -> Self {
+        Self {
+            size: size_of::<Self>() as u32,
+            ..Self::default()
+        }
+    }
+}
+
+type Allocate = unsafe extern "C" fn(usize) -> *mut c_void;
+type Query = unsafe extern "C" fn(
+    Address,
+    *mut PointerInfo,
+    Option<Allocate>,
+    *mut u32,
+    *mut *mut Handle,
+) -> HsaStatus;
+static QUERY: LazySymbol = function(c"hsa_amd_pointer_info");
+
+/// The allocation that holds `address`.
+pub fn allocation_at(address: Address) -> Option<PointerInfo> {
+    let (mut info, no_count, no_list) = (PointerInfo::new(), null_mut(), null_mut());
+    // SAFETY: this is the function's type, and `info` is a live local.
+    let status = unsafe { QUERY.get::<Query>()?(address, &raw mut info, None, no_count, no_list) };
+    (status == SUCCESS).then_some(info)
+}
+
+/// The same, with the agents that can reach it.
 pub fn pointer_info(address: Address) -> Option<(PointerInfo, Vec<Handle>)> {
-    type Allocate = unsafe extern "C" fn(usize) -> *mut c_void;
-    type Query = unsafe extern "C" fn(
-        Address,
-        *mut PointerInfo,
-        Allocate,
-        *mut u32,
-        *mut *mut Handle,
-    ) -> HsaStatus;
-    static QUERY: LazySymbol = function(c"hsa_amd_pointer_info");
-    let mut info = PointerInfo {
-        size: size_of::<PointerInfo>() as u32,
-        ..PointerInfo::default()
-    };
-    let (mut count, mut list) = (0, std::ptr::null_mut());
+    let mut info = PointerInfo::new();
+    let (mut count, mut list) = (0, null_mut());
     // SAFETY: this is the function's type; it leaves `count` agents in a list from `malloc`.
     unsafe {
         let query = QUERY.get::<Query>()?;
         if query(
             address,
             &raw mut info,
-            libc::malloc,
+            Some(libc::malloc),
             &raw mut count,
             &raw mut list,
         ) != SUCCESS

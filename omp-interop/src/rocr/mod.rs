@@ -9,8 +9,6 @@ pub mod svm;
 pub mod table;
 pub mod topology;
 
-pub use memory::beside_evictions;
-
 use crate::base::published::Published;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};

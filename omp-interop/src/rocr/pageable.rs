@@ -9,7 +9,7 @@ const LOCKED: u32 = 2;
 
 /// Whether `address` lies in none of ROCr's allocations. A runtime may have locked its page.
 pub fn is_foreign(address: Address) -> bool {
-    ffi::pointer_info(address).is_some_and(|(info, _)| matches!(info.kind, UNKNOWN | LOCKED))
+    ffi::allocation_at(address).is_some_and(|info| matches!(info.kind, UNKNOWN | LOCKED))
 }
 
 /// Where the locked host memory that ROCr has described starts, if it is that.

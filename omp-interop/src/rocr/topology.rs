@@ -7,8 +7,17 @@ use crate::loader::LazySymbol;
 pub struct GpuInfo {
     pub agent: Handle,
     pub slot: PciSlot,
-    /// Bytes of VRAM.
-    pub memory: usize,
+    /// Whether the CPU can reach all of its memory.
+    pub has_large_bar: bool,
+}
+
+/// What ROCr knows of the memory at an address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    In(Place),
+    /// Ordinary host memory that has been locked from this address on.
+    Locked(Address),
+    Unknown,
 }
 
 impl GpuInfo {
@@ -24,7 +33,6 @@ static AGENT_INFO: LazySymbol = function(c"hsa_agent_get_info");
 
 #[derive(Default)]
 pub struct Topology {
-    first_cpu: Option<Handle>,
     pub gpus: Vec<GpuInfo>,
     pools: Vec<(Handle, Place)>,
 }
@@ -44,30 +52,26 @@ impl Topology {
         found.map(|&(pool, _)| pool)
     }
 
-    /// Whether the CPU can reach all of this GPU's memory.
     pub fn has_large_bar(&self, gpu: Gpu) -> Option<bool> {
-        const ACCESS: u32 = 0;
-        const NEVER_ALLOWED: u32 = 0;
-        static INFO: LazySymbol = function(c"hsa_amd_agent_memory_pool_get_info");
-        let (cpu, pool) = (self.first_cpu?, self.pool_in(Place::Gpu(gpu))?);
-        let mut access = NEVER_ALLOWED;
-        // SAFETY: this is the function's type, and the access is a 32-bit enumeration.
-        let status = unsafe {
-            let get =
-                INFO.get::<unsafe extern "C" fn(Handle, Handle, u32, *mut u32) -> HsaStatus>()?;
-            get(cpu, pool, ACCESS, &raw mut access)
-        };
-        (status == ffi::SUCCESS).then_some(access != NEVER_ALLOWED)
+        Some(self.gpu(gpu)?.has_large_bar)
+    }
+
+    pub fn memory_at(&self, address: Address) -> Memory {
+        const LOCKED: u32 = 2;
+        match ffi::allocation_at(address).filter(|info| info.kind != 0) {
+            Some(info) if info.kind == LOCKED => Memory::Locked(info.host_base),
+            Some(info) => Memory::In(self.gpu_of(info.owner).map_or(Place::Host, Place::Gpu)),
+            None => Memory::Unknown,
+        }
     }
 
     /// Where the memory at `address` is. `None` for ordinary host memory, which ROCr does not know.
     pub fn place_at(&self, address: Address) -> Option<Place> {
-        const LOCKED_HOST_MEMORY: u32 = 2;
-        let (info, _) = ffi::pointer_info(address).filter(|(info, _)| info.kind != 0)?;
-        let gpu = self
-            .gpu_of(info.owner)
-            .filter(|_| info.kind != LOCKED_HOST_MEMORY);
-        Some(gpu.map_or(Place::Host, Place::Gpu))
+        match self.memory_at(address) {
+            Memory::In(place) => Some(place),
+            Memory::Locked(_) => Some(Place::Host),
+            Memory::Unknown => None,
+        }
     }
 
     pub fn gpu_of(&self, agent: Handle) -> Option<Gpu> {
@@ -94,7 +98,7 @@ pub(super) fn read() -> Option<Topology> {
     unsafe {
         AGENTS.get::<unsafe extern "C" fn(Collect, _) -> HsaStatus>()?(collect, &raw mut agents)
     };
-    let mut topology = Topology::default();
+    let (mut topology, mut first_cpu) = (Topology::default(), None);
     for agent in agents {
         // SAFETY: each attribute asked for is a 32-bit number.
         let number = |attribute| unsafe { ffi::info::<u32>(&AGENT_INFO, agent, attribute) };
@@ -103,11 +107,9 @@ pub(super) fn read() -> Option<Topology> {
             GPU => Place::Gpu(Gpu(topology.gpus.len() as u16)),
             _ => continue,
         };
-        topology.first_cpu = (topology.first_cpu).or((place == Place::Host).then_some(agent));
+        first_cpu = first_cpu.or((place == Place::Host).then_some(agent));
         let pools = data_pools(agent)?;
-        topology
-            .pools
-            .extend(pools.iter().map(|&(pool, _)| (pool, place)));
+        (topology.pools).extend(pools.iter().map(|&pool| (pool, place)));
         if place != Place::Host {
             let address = number(PCI_ADDRESS)?;
             let slot = PciSlot {
@@ -115,24 +117,37 @@ pub(super) fn read() -> Option<Topology> {
                 bus: address >> 8 & 0xff,
                 device: address >> 3 & 0x1f,
             };
-            let memory = pools.iter().map(|&(_, size)| size).max().unwrap_or(0);
+            let reach = first_cpu.zip(pools.first());
             topology.gpus.push(GpuInfo {
                 agent,
                 slot,
-                memory,
+                has_large_bar: reach.is_none_or(|(cpu, &pool)| can_reach(cpu, pool)),
             });
         }
     }
     Some(topology)
 }
 
-/// The pools of `agent` in which a program's data can lie, with their sizes.
-fn data_pools(agent: Handle) -> Option<Vec<(Handle, usize)>> {
+/// In doubt it can.
+fn can_reach(agent: Handle, pool: Handle) -> bool {
+    const ACCESS: u32 = 0;
+    const NEVER_ALLOWED: u32 = 0;
+    static INFO: LazySymbol = function(c"hsa_amd_agent_memory_pool_get_info");
+    let mut access = !NEVER_ALLOWED;
+    // SAFETY: this is the function's type, and the access is a 32-bit enumeration.
+    unsafe {
+        let get = INFO.get::<unsafe extern "C" fn(Handle, Handle, u32, *mut u32) -> HsaStatus>();
+        get.map(|get| get(agent, pool, ACCESS, &raw mut access));
+    }
+    access != NEVER_ALLOWED
+}
+
+/// The pools of `agent` in which a program's data can lie.
+fn data_pools(agent: Handle) -> Option<Vec<Handle>> {
     const SEGMENT: u32 = 0;
     const GLOBAL: u32 = 0;
     const FLAGS: u32 = 1;
     const KERNEL_ARGUMENTS: u32 = 1;
-    const SIZE: u32 = 2;
     static POOLS: LazySymbol = function(c"hsa_amd_agent_iterate_memory_pools");
     static INFO: LazySymbol = function(c"hsa_amd_memory_pool_get_info");
 
@@ -144,7 +159,7 @@ fn data_pools(agent: Handle) -> Option<Vec<(Handle, usize)>> {
         let describe = |pool| {
             let holds_data = ffi::info::<u32>(&INFO, pool, SEGMENT)? == GLOBAL
                 && ffi::info::<u32>(&INFO, pool, FLAGS)? & KERNEL_ARGUMENTS == 0;
-            holds_data.then_some((pool, ffi::info::<usize>(&INFO, pool, SIZE)?))
+            holds_data.then_some(pool)
         };
         Some(pools.into_iter().filter_map(describe).collect())
     }

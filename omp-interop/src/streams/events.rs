@@ -5,7 +5,6 @@ use crate::base::ids::{Address, Runtime};
 use crate::base::messages::say_once;
 use crate::base::process::{self, ExitStep};
 use crate::checker::order::Clock;
-use crate::engine::idle;
 use crate::entry::guard;
 use crate::entry::watched::{hip_calls, tool};
 use crate::hip::{Status, Stream};
@@ -75,7 +74,6 @@ impl Event {
     /// `stream` has not been destroyed, and nothing else fulfils the event.
     pub unsafe fn fulfil_after(self, stream: Stream) -> Result<(), Refusal> {
         let _scope = scope()?;
-        let _submission = idle::begin_host_submission(stream);
         let awaited = Box::into_raw(Box::new(Awaited::new(self, stream)));
         // SAFETY: the caller's promise; the box goes to the callback, unless HIP refuses it.
         unsafe {

@@ -9,7 +9,7 @@ pub mod properties;
 pub mod tasks;
 
 use crate::base::ids::HipDevice;
-use crate::engine::{idle, ordered};
+use crate::engine::{ordered, records};
 use crate::entry::watched::hip_calls;
 use crate::hip::{HipScope, Status, Stream, ffi};
 use std::fmt;
@@ -42,15 +42,13 @@ pub fn scope() -> Result<HipScope, Refusal> {
 
 pub fn create(scope: &HipScope, device: HipDevice) -> Result<Stream, Refusal> {
     Refusal::check("hipSetDevice", scope.set_device(device).into())?;
-    let (function, _creating) = ("hipStreamCreate", idle::enter(Stream::NULL));
-    let stream = Stream::create(scope).map_err(|status| Refusal { function, status })?;
-    idle::note_stream(stream);
-    Ok(stream)
+    records::note_stream();
+    let function = "hipStreamCreate";
+    Stream::create(scope).map_err(|status| Refusal { function, status })
 }
 
 fn synchronize(stream: Stream) -> Result<(), Refusal> {
     let scope = scope()?;
-    let _waiting = idle::enter(stream);
     Refusal::check("hipStreamSynchronize", stream.wait(&scope).into())?;
     hip_calls::waited_for(stream);
     Ok(())
@@ -62,8 +60,6 @@ fn synchronize(stream: Stream) -> Result<(), Refusal> {
 /// `stream` came from [`create`], and is not used again.
 pub unsafe fn destroy(stream: Stream) -> Result<(), Refusal> {
     let (waited, _scope) = (synchronize(stream), scope()?);
-    let _waiting = [stream, Stream::NULL].map(idle::enter);
-    idle::forget_stream(stream);
     ordered::forget_stream(stream);
     // SAFETY: the caller's promise.
     waited.and(Refusal::check("hipStreamDestroy", unsafe {

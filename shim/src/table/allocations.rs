@@ -13,39 +13,39 @@ hip_wrappers! {
     "hip_4.2" hipHostUnregister(p: Address) Immediate => Frees(p), NONE,
         true => |f| memory::register(p, f, pins::forget_registered);
 
-    // Allocations, which may need the memory that is parked.
-    "hip_4.2" hipMalloc(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(n, f);
-    "hip_4.2" hipExtMallocWithFlags(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(n, f);
-    "hip_4.2" hipMallocManaged(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(n, f);
-    "hip_4.2" hipHostMalloc(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(n, f);
-    "hip_4.2" hipHostAlloc(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(n, f);
-    "hip_4.2" hipMallocHost(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(n, f);
-    "hip_4.2" hipMemAllocHost(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(n, f);
-    "hip_4.2" hipMallocPitch(out: Opaque, pitch: Opaque, w: usize, h: usize) Immediate, NONE, true => |f| memory::allocate(w.saturating_mul(h), f);
+    // Allocations, which may need the memory that is parked or in OpenMP's cache.
+    "hip_4.2" hipMalloc(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipExtMallocWithFlags(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipMallocManaged(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipHostMalloc(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipHostAlloc(out: Opaque, n: usize, flags: c_uint) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipMallocHost(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipMemAllocHost(out: Opaque, n: usize) Immediate, NONE, true => |f| memory::allocate(f);
+    "hip_4.2" hipMallocPitch(out: Opaque, pitch: Opaque, w: usize, h: usize) Immediate, NONE, true => |f| memory::allocate(f);
     "hip_4.2" hipMemAllocPitch(out: Opaque, pitch: Opaque, w: usize, h: usize, element: c_uint) Immediate, NONE,
-        true => |f| memory::allocate(w.saturating_mul(h), f);
-    "hip_4.2" hipMalloc3D(out: Opaque, size: Triple) Immediate, NONE, true => |f| memory::allocate(size.volume(), f);
+        true => |f| memory::allocate(f);
+    "hip_4.2" hipMalloc3D(out: Opaque, size: Triple) Immediate, NONE, true => |f| memory::allocate(f);
     "hip_5.1" hipMallocAsync(out: *mut Address, n: usize, s: Stream) Immediate, NONE,
         true => |f| memory::allocate_in_stream(out, n, f);
     "hip_5.1" hipMallocFromPoolAsync(out: *mut Address, n: usize, pool: Opaque, s: Stream) Immediate, NONE,
         true => |f| memory::allocate_in_stream(out, n, f);
     "hip_5.1" hipMemCreate(out: Opaque, n: usize, properties: Opaque, flags: u64) Immediate, NONE,
-        true => |f| memory::allocate(n, f);
+        true => |f| memory::allocate(f);
     "hip_4.2" hipMallocArray(out: Opaque, format: Opaque, w: usize, h: usize, flags: c_uint) Immediate, NONE,
-        true => |f| memory::allocate_array(f);
+        true => |f| memory::without_parked(f);
     "hip_4.2" hipMalloc3DArray(out: Opaque, format: Opaque, size: Triple, flags: c_uint) Immediate, NONE,
-        true => |f| memory::allocate_array(f);
+        true => |f| memory::without_parked(f);
     "hip_4.2" hipMallocMipmappedArray(out: Opaque, format: Opaque, size: Triple, levels: c_uint, flags: c_uint) Immediate, NONE,
-        true => |f| memory::allocate_array(f);
+        true => |f| memory::without_parked(f);
     "hip_4.2" hipMipmappedArrayCreate(out: Opaque, description: Opaque, levels: c_uint) Immediate, NONE,
-        true => |f| memory::allocate_array(f);
-    "hip_4.2" hipArrayCreate(out: Opaque, description: Opaque) Immediate, NONE, true => |f| memory::allocate_array(f);
-    "hip_4.2" hipArray3DCreate(out: Opaque, description: Opaque) Immediate, NONE, true => |f| memory::allocate_array(f);
-    "hip_4.2" hipMemGetInfo(free: *mut usize, total: Opaque) Immediate, NONE, true => |f| memory::get_info(free, f);
+        true => |f| memory::without_parked(f);
+    "hip_4.2" hipArrayCreate(out: Opaque, description: Opaque) Immediate, NONE, true => |f| memory::without_parked(f);
+    "hip_4.2" hipArray3DCreate(out: Opaque, description: Opaque) Immediate, NONE, true => |f| memory::without_parked(f);
+    "hip_4.2" hipMemGetInfo(free: Opaque, total: Opaque) Immediate, NONE, true => |f| memory::without_parked(f);
 
     // Devices.
-    "hip_4.2" hipDeviceSynchronize() Immediate => WaitsForDevice, NONE, true => |f| devices::synchronize(f);
-    "hip_4.2" hipDeviceReset() Immediate => ResetsDevice, NONE, true => |f| devices::reset(f);
+    "hip_4.2" hipDeviceSynchronize() Immediate => WaitsForDevice, NONE;
+    "hip_4.2" hipDeviceReset() Immediate => ResetsDevice, NONE, true => |f| reset::around(f);
     "hip_4.2" hipDeviceEnablePeerAccess(peer: HipDevice, flags: c_uint) Immediate => EnablesPeerAccess, NONE,
         true => |f| devices::then(f, || peers::enable(peer));
     "hip_4.2" hipCtxEnablePeerAccess(peer: Address, flags: c_uint) Immediate => EnablesPeerAccess, NONE,

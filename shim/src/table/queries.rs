@@ -4,19 +4,24 @@ use super::*;
 
 hip_wrappers! {
     // Queries, advice and sharing.
-    "hip_4.2" hipPointerGetAttributes(out: Opaque, p: Address) Immediate, [query(p)];
-    "hip_5.0" hipPointerGetAttribute(out: Opaque, which: c_int, p: Address) Immediate, [query(p)];
+    "hip_4.2" hipPointerGetAttributes(out: *mut PointerAttributes, p: Address) Immediate, [query(p)],
+        pinned::any() => |f| pinned::attributes(out, p, f);
+    "hip_5.0" hipPointerGetAttribute(out: Opaque, which: c_int, p: Address) Immediate, [query(p)],
+        pinned::any() => |f| pinned::listed_attributes(1, &which, &out, p, f);
     "hip_4.2" hipPointerSetAttribute(value: Opaque, which: c_int, p: Address) Immediate, [query(p)];
-    "hip_5.0" hipDrvPointerGetAttributes(n: c_uint, which: Opaque, out: Opaque, p: Address) Immediate, [query(p)];
+    "hip_5.0" hipDrvPointerGetAttributes(n: c_uint, which: *const c_int, out: *const Opaque, p: Address) Immediate, [query(p)],
+        pinned::any() => |f| pinned::listed_attributes(n, which, out, p, f);
     "hip_4.2" hipMemGetAddressRange(base: Opaque, size: Opaque, p: Address) Immediate, [query(p)];
     "hip_4.2" hipMemPtrGetInfo(p: Address, size: Opaque) Immediate, [query(p)];
-    "hip_4.2" hipHostGetDevicePointer(out: Opaque, p: Address, flags: c_uint) Immediate, [query(p)];
-    "hip_4.2" hipHostGetFlags(out: Opaque, p: Address) Immediate, [query(p)];
+    "hip_4.2" hipHostGetDevicePointer(out: *mut Address, p: Address, flags: c_uint) Immediate, [query(p)],
+        pinned::any() => |f| pinned::answer(out, p, p, f);
+    "hip_4.2" hipHostGetFlags(out: *mut c_uint, p: Address) Immediate, [query(p)],
+        pinned::any() => |f| pinned::answer(out, 0, p, f);
     "hip_4.2" hipMemRangeGetAttribute(out: Opaque, size: usize, which: c_int, p: Address, n: usize) Immediate, [query(p)];
     "hip_4.2" hipMemRangeGetAttributes(out: Opaque, sizes: Opaque, which: Opaque, count: usize, p: Address, n: usize) Immediate, [query(p)];
     "hip_4.2" hipMemAdvise(p: Address, n: usize, advice: c_int, on: HipDevice) Immediate, [query(p)];
     "hip_7.1" hipMemAdvise_v2(p: Address, n: usize, advice: c_int, location: u64) Immediate, [query(p)];
-    "hip_4.2" hipMemPrefetchAsync(p: Address, n: usize, on: HipDevice, s: Stream) Immediate, [query(p)];
+    "hip_4.2" hipMemPrefetchAsync(p: Address, n: usize, on: HipDevice, s: Stream) On(s), [query(p)];
     "hip_7.1" hipMemPrefetchAsync_v2(p: Address, n: usize, location: u64, flags: c_uint, s: Stream) Immediate, [query(p)];
     "hip_7.2" hipMemPrefetchBatchAsync(first: *const Address, sizes: Opaque, n: usize, locations: Opaque, indices: Opaque, count: usize, flags: u64, s: Stream) Immediate, each(first, n);
     "hip_7.2" hipMemDiscardBatchAsync(first: *const Address, sizes: Opaque, n: usize, flags: u64, s: Stream) Immediate, each(first, n);

@@ -9,22 +9,17 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_DEVICES = 8, POLL_MICROSECONDS = 500 };
-
-/* A thread is taken to be waiting when it is found asleep this often in a row, or has spun for this
- * much of its own CPU time. Neither grows when the machine is busy, and a release that comes too
- * early can only hide a fault, never show a false one. */
-enum { POLLS_ASLEEP = 10, SPIN_NANOSECONDS = 20 * 1000 * 1000 };
+enum { MOST_DEVICES = 8, POLL_MICROSECONDS = 250 };
 
 static hipStream_t held_stream;
 static atomic_int held;
-static _Atomic uint64_t vram;
 
 static struct {
     int is_running;
     pthread_t thread;
     pid_t watched;
     clockid_t watched_clock;
+    int milliseconds;
 } watcher;
 
 void hold_stream(hipStream_t stream) {
@@ -48,11 +43,8 @@ void hold_stream(hipStream_t stream) {
 int is_held(void) { return held; }
 
 static void release(void) {
-    if (!held)
-        return;
-    vram = SIMULATOR(simgpu_count)(SIMGPU_ALL_GPUS, SIMGPU_VRAM_IN_USE);
-    held = 0;
-    SIMULATOR(simgpu_release_kernels)(SIMGPU_ALL_GPUS);
+    if (atomic_exchange(&held, 0))
+        SIMULATOR(simgpu_release_kernels)(SIMGPU_ALL_GPUS);
 }
 
 static int is_asleep(pid_t thread) {
@@ -70,10 +62,13 @@ static long long nanoseconds(clockid_t clock) {
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+/* A thread is taken to be waiting when it has been found asleep for long enough without a break, or
+ * has spun for that much of its own CPU time. Neither grows when the machine is busy. */
 static void *watch(void *nothing) {
-    const long long spun_enough = nanoseconds(watcher.watched_clock) + SPIN_NANOSECONDS;
+    const long long spun_enough = nanoseconds(watcher.watched_clock) + watcher.milliseconds * 1000000LL;
     int asleep = 0;
-    while (asleep < POLLS_ASLEEP && nanoseconds(watcher.watched_clock) < spun_enough) {
+    while (held && asleep * POLL_MICROSECONDS < watcher.milliseconds * 1000 &&
+           nanoseconds(watcher.watched_clock) < spun_enough) {
         usleep(POLL_MICROSECONDS);
         asleep = is_asleep(watcher.watched) ? asleep + 1 : 0;
     }
@@ -81,7 +76,10 @@ static void *watch(void *nothing) {
     return nothing;
 }
 
-void release_when_waited_for(void) {
+void release_when_waited_for(void) { release_after_waiting(10); }
+
+void release_after_waiting(int milliseconds) {
+    watcher.milliseconds = milliseconds;
     watcher.watched = gettid();
     watcher.is_running = 1;
     CHECK_EQ(pthread_getcpuclockid(pthread_self(), &watcher.watched_clock), 0);
@@ -89,11 +87,9 @@ void release_when_waited_for(void) {
 }
 
 void end_hold(void) {
+    release();
     if (watcher.is_running)
         CHECK_EQ(pthread_join(watcher.thread, NULL), 0);
     watcher.is_running = 0;
-    release();
     CHECK_HIP(hipStreamSynchronize(held_stream));
 }
-
-uint64_t vram_at_release(void) { return vram; }

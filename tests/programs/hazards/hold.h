@@ -4,6 +4,10 @@
 
 #include <hip_status.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Returns once a kernel on `stream`, of the current device, is held in flight. */
 void hold_stream(hipStream_t stream);
 
@@ -13,10 +17,14 @@ int is_held(void);
  * is meant to wait therefore always returns, and one that fails to wait finds its work undone. */
 void release_when_waited_for(void);
 
+/* The same, once the caller has waited for this long. */
+void release_after_waiting(int milliseconds);
+
 /* Ends the hold, if it has not ended, and waits for the stream. */
 void end_hold(void);
 
-/* The VRAM that was in use just before the last hold ended. */
-uint64_t vram_at_release(void);
+#ifdef __cplusplus
+}
+#endif
 
 #endif

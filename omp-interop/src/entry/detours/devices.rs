@@ -1,9 +1,10 @@
 //! Calls about devices, streams and graphs, which the shim only needs to hear of.
 
 use super::Forward;
+use crate::base::ids::Address;
 use crate::base::system::KeepErrno;
-use crate::engine::{graphs, idle, park};
-use crate::hip::{Status, Stream};
+use crate::engine::{completion, graphs, records, release};
+use crate::hip::{self, HipScope, Status, Stream};
 
 /// Runs `after` if the call succeeds.
 pub fn then(forward: Forward<'_>, after: impl FnOnce()) -> Status {
@@ -15,39 +16,46 @@ pub fn then(forward: Forward<'_>, after: impl FnOnce()) -> Status {
     status
 }
 
-/// Makes a call that waits for the whole device.
-pub fn waiting(forward: Forward<'_>) -> Status {
-    let _waiting = idle::enter(Stream::NULL);
+/// Runs `first`, and then makes the call.
+pub fn before(forward: Forward<'_>, first: impl FnOnce()) -> Status {
+    let errno = KeepErrno::new();
+    first();
+    drop(errno);
     forward()
 }
 
-pub fn synchronize(forward: Forward<'_>) -> Status {
-    then(&|| waiting(forward), park::after_synchronize)
+pub fn begin_capture(forward: Forward<'_>) -> Status {
+    if hip::version().is_some_and(hip::Version::captures_forbid_new_pools)
+        && let Ok(scope) = HipScope::begin()
+    {
+        records::get().make_pools(&scope);
+    }
+    forward()
 }
 
-pub fn reset(forward: Forward<'_>) -> Status {
-    park::before_reset();
-    then(&|| waiting(forward), park::after_reset)
+/// The capture is over even if the call fails.
+pub fn end_capture(forward: Forward<'_>) -> Status {
+    let status = forward();
+    let _errno = KeepErrno::new();
+    release::resume();
+    status
 }
 
+/// A call that makes a copy of `graph`, executable or not.
+///
 /// # Safety
-/// A call that succeeds writes the new stream to `out`.
-pub unsafe fn create_stream(out: *const Stream, forward: Forward<'_>) -> Status {
-    let _creating = idle::enter(Stream::NULL);
+/// A call that succeeds writes the copy to `out`.
+pub unsafe fn copy_graph(out: *const Address, graph: Address, forward: Forward<'_>) -> Status {
     // SAFETY: the caller's promise.
-    then(forward, || idle::note_stream(unsafe { *out }))
+    then(forward, || graphs::copied(unsafe { *out }, graph))
 }
 
-pub fn destroy_stream(stream: Stream, forward: Forward<'_>) -> Status {
-    // It is forgotten first, since afterwards another thread's new stream could have its address.
-    // A release then no longer closes this stream's lane, so the device's is held instead.
-    waiting(&|| {
-        idle::forget_stream(stream);
-        forward()
-    })
-}
-
-pub fn launch_graph(forward: Forward<'_>) -> Status {
-    graphs::before_launch();
-    forward()
+pub fn launch_graph(executable: Address, stream: Stream, forward: Forward<'_>) -> Status {
+    graphs::before_launch(stream);
+    match forward() {
+        Status::SUCCESS if graphs::waits(executable) && completion::keeps_the_past(stream) => {
+            completion::wait(stream)
+        }
+        status => status,
+    }
 }

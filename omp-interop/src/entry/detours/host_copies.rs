@@ -3,10 +3,10 @@
 
 use super::Forward;
 use crate::base::fork_local::{Table, table};
-use crate::base::ids::Address;
-use crate::blocks::REGISTRY;
-use crate::hip::transfer::Transfer;
-use crate::hip::{self, HipScope, MemoryType, Status, Stream, ffi};
+use crate::base::ids::{Address, Place};
+use crate::hip::transfer::{End, Transfer};
+use crate::hip::{self, Status, Stream, ffi};
+use crate::rocr;
 use std::ffi::{c_int, c_uint};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
@@ -35,12 +35,10 @@ fn is_beyond_hip(copy: &Transfer) -> bool {
     let Some(source) = copy.source_end().filter(|_| copy.is_sound()) else {
         return false;
     };
-    let types =
-        HipScope::begin().map(|_scope| [copy.target, source].map(|end| memory_type(end.address)));
-    use MemoryType::{Host, Unregistered};
+    let place = |end: End| rocr::running()?.topology.place_at(end.address);
     matches!(
-        types,
-        Ok([Unregistered, Unregistered | Host] | [Host, Unregistered])
+        [copy.target, source].map(place),
+        [None, None | Some(Place::Host)] | [Some(Place::Host), None]
     )
 }
 
@@ -73,15 +71,6 @@ pub unsafe fn launch_kept(stream: Stream, transfer: Transfer) -> Status {
     let HostNode { function, data } = HostNode::new(transfer);
     // SAFETY: HIP checks the stream, and the caller vouches for the transfer.
     unsafe { hipLaunchHostFunc(stream, function, data) }
-}
-
-fn memory_type(address: Address) -> MemoryType {
-    match ffi::attributes(address).zip(hip::version()) {
-        Some((attributes, version)) => version.memory_type(attributes.memory_type),
-        // OpenMP's memory is unknown to HIP too when it could not be adopted.
-        _ if REGISTRY.mark(address).is_some() => MemoryType::Device,
-        _ => MemoryType::Unregistered,
-    }
 }
 
 /// The type of a host node, learnt from the first, because HIP 5 renumbered the types.

@@ -4,6 +4,7 @@
 pub mod devices;
 pub mod host_copies;
 pub mod memory;
+pub mod pinned;
 pub mod symbols;
 
 use crate::hip::Status;

@@ -4,6 +4,7 @@
 use super::Forward;
 use crate::base::fork_local::{Table, table};
 use crate::base::ids::{Address, Place};
+use crate::base::thread;
 use crate::blocks::{Block, REGISTRY};
 use crate::engine::{adopt, devices};
 use crate::entry::guard;
@@ -98,7 +99,10 @@ impl Part {
         plain: impl FnOnce(Address) -> Status,
     ) -> Status {
         match self.offset.checked_add(self.count) {
-            Some(end) if end <= size => plain(base.plus(self.offset)),
+            Some(end) if end <= size => {
+                let call = || plain(base.plus(self.offset));
+                thread::setting(|thread| &thread.is_standing_in, true, call)
+            }
             _ => ffi::set_last_error(Status::INVALID_VALUE),
         }
     }
@@ -170,7 +174,7 @@ pub unsafe fn get<T>(
     let Some(block) = variable(symbol).filter(|_| !out.is_null()) else {
         return forward();
     };
-    adopt::adopt(block.base);
+    adopt::adopt(block.base, None);
     // SAFETY: the caller vouches for it, and it is not null.
     unsafe { out.write(answer(&block)) };
     ffi::set_last_error(Status::SUCCESS)

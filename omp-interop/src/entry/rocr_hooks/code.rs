@@ -2,10 +2,9 @@
 
 use super::hooked;
 use crate::base::ids::{Place, Runtime};
-use crate::base::thread::Request;
 use crate::blocks::{Block, Life, REGISTRY, Source};
 use crate::checker;
-use crate::engine::{events, room, status};
+use crate::engine::{events, park, status};
 use crate::entry::guard;
 use crate::entry::watched::queues;
 use crate::loader::caller::{self, Caller};
@@ -20,32 +19,18 @@ pub unsafe extern "C" fn load(
     reader: Handle,
     options: *const c_char,
     loaded: *mut Handle,
-    return_address: usize,
+    _return_address: usize,
 ) -> HsaStatus {
     let rocr = hooked();
     // SAFETY: the arguments are the caller's own.
     let forward = || unsafe { (rocr.next.load_code)(executable, agent, reader, options, loaded) };
     guard::instead_of(forward, |forward| {
-        let mut status = forward();
-        if let Some(gpu) = rocr
-            .topology
-            .gpu_of(agent)
-            .filter(|_| status == OUT_OF_RESOURCES)
-        {
-            let request = Request {
-                place: Place::Gpu(gpu),
-                size: 0,
-            };
-            let mut attempt = || {
-                status = forward();
-                status != OUT_OF_RESOURCES
-            };
-            match caller::identify(return_address) {
-                Caller::OpenMp(_) => room::retry(request, attempt),
-                Caller::Hip | Caller::Other => drop(room::make_without_hip(request) && attempt()),
-            }
+        let has_room =
+            || (rocr.topology.gpu_of(agent).map(Place::Gpu)).is_some_and(park::make_room);
+        match forward() {
+            OUT_OF_RESOURCES if has_room() => forward(),
+            status => status,
         }
-        status
     })
 }
 

@@ -5,11 +5,10 @@ use crate::base::ids::{Address, Place, Runtime};
 use crate::base::thread::{self, Flush, Request};
 use crate::blocks::{Block, Life, REGISTRY, Source, VRAM_PIECE};
 use crate::checker;
-use crate::engine::{self, adopt, events, ordered, park, peers, room};
+use crate::engine::{self, adopt, events, ordered, park, peers};
 use crate::entry::guard;
 use crate::loader::caller::{self, Caller};
 use crate::openmp::cache;
-use crate::rocr::beside_evictions;
 use crate::rocr::ffi::{Handle, HsaStatus, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS};
 
 pub unsafe extern "C" fn pool_allocate(
@@ -86,16 +85,13 @@ unsafe fn allocate(
         let source = Source::Pool(pool);
         if is_plain
             && REGISTRY.has_parked()
-            && let Some(base) = events::reuse(rocr, place, source, size, runtime)
+            && let Some(base) = events::reuse(place, source, size, runtime)
         {
             return hand_out(base);
         }
         let mut status = forward();
-        if status == OUT_OF_RESOURCES {
-            room::retry(request, || {
-                status = forward();
-                status != OUT_OF_RESOURCES
-            });
+        if status == OUT_OF_RESOURCES && park::make_room(place) {
+            status = forward();
         }
         if status == SUCCESS {
             let (base, life) = (allocated(), Life::NEW);
@@ -112,17 +108,10 @@ unsafe fn allocate(
             if unsafe { REGISTRY.add(block) } && events::are_needed() {
                 events::born(&block);
             }
-            if REGISTRY.has_parked() {
-                park::after_allocation();
-            }
         }
         status
     };
     guard::instead_of(forward, |forward| {
-        let forward = &|| {
-            park::before_allocation(size);
-            beside_evictions(forward)
-        };
         if !caller::is_plainly_openmp(return_address) {
             let announced = thread::with(|thread| thread.announced.get());
             if let Some(base) = announced.or_else(|| adopt::take_offer(request)) {
@@ -159,22 +148,19 @@ fn answer_flush() -> Option<Address> {
     }
 }
 
-/// HIP holds a lock here, and cannot be asked to release anything.
 #[inline(never)]
 fn allocate_for_another(request: Request, forward: &dyn Fn() -> HsaStatus) -> HsaStatus {
+    let will_retry = thread::with(|thread| thread.will_retry.get());
     // Some builds of ROCr print a line for every allocation that fails.
-    let status = match thread::with(|thread| thread.is_tentative.get()) && is_too_large(request) {
+    let status = match will_retry && is_too_large(request) {
         true => OUT_OF_RESOURCES,
         false => forward(),
     };
     if status != OUT_OF_RESOURCES {
         return status;
     }
-    let will_retry = thread::with(|thread| {
-        thread.refused.set(Some(request));
-        thread.will_retry.get()
-    });
-    match !will_retry && room::make_without_hip(request) {
+    thread::with(|thread| thread.refused.set(Some(request)));
+    match !will_retry && park::make_room(request.place) {
         true => forward(),
         false => status,
     }
@@ -202,32 +188,30 @@ fn free(base: Address, return_address: usize, forward: impl Fn() -> HsaStatus) -
 /// `None` for memory that is not OpenMP's.
 #[inline(never)]
 fn free_in_full(base: Address, return_address: usize) -> Option<HsaStatus> {
-    let (announced, is_releasing) =
-        thread::with(|thread| (thread.announced.get(), thread.is_releasing.get()));
-    if announced == Some(base) {
+    if thread::with(|thread| thread.announced.get()) == Some(base) {
         return Some(SUCCESS);
     }
-    let Some(block) = REGISTRY.find(base) else {
+    let block = REGISTRY.find(base);
+    let is_hips = || match caller::identify(return_address) {
+        Caller::Hip => true,
+        // The stack could not be unwound, and OpenMP has had its turn.
+        Caller::Other => block.is_some_and(|block| !block.life.is_live()),
+        Caller::OpenMp(_) => false,
+    };
+    let status = match is_hips() {
+        true => events::freed_by_hip(hooked(), base),
+        false => block.and_then(|_| {
+            ordered::wait_for_block(base);
+            events::freed(hooked(), base)
+        }),
+    };
+    if status.is_none() && block.is_none() {
         if checker::is_told() {
             checker::foreign_freed(base);
             ordered::forget_block(base);
         }
         return None;
-    };
-    let is_hips = is_releasing
-        || match caller::identify(return_address) {
-            Caller::Hip => true,
-            // The stack could not be unwound, and OpenMP has had its turn.
-            Caller::Other => !block.life.is_live(),
-            Caller::OpenMp(_) => false,
-        };
-    let status = match is_hips {
-        true => events::freed_by_hip(hooked(), base),
-        false => {
-            ordered::wait_for_block(base);
-            events::freed(hooked(), base)
-        }
-    };
+    }
     // A second free, or one of an interior pointer, gets ROCr's own answer.
     Some(status.unwrap_or(INVALID_ALLOCATION))
 }
@@ -252,12 +236,9 @@ pub unsafe extern "C" fn allow_access(
         let block = REGISTRY.find(address).filter(|_| !agents.is_null())?;
         // SAFETY: the caller gives this many agents.
         let agents = unsafe { std::slice::from_raw_parts(agents, count as usize) };
-        match block.life.is_evicted {
-            true => Some(SUCCESS),
-            // A variable that peers cannot reach is still worth a record.
-            false => (rocr.widen_access(&block, agents))
-                .map(|status| if block.is_global() { SUCCESS } else { status }),
-        }
+        // A variable that peers cannot reach is still worth a record.
+        (rocr.widen_access(&block, agents))
+            .map(|status| if block.is_global() { SUCCESS } else { status })
     };
     guard::instead_of(forward, |forward| {
         if caller::identify(return_address) == Caller::Hip {

@@ -27,7 +27,12 @@ pub unsafe extern "C" fn pointer_info(
     let Some(info) = (status == SUCCESS).then(|| unsafe { &mut *info }) else {
         return status;
     };
-    let is_vouched = thread::with(|thread| thread.vouched.get()).contains(&Some(address));
+    let (vouched, is_hidden) =
+        thread::with(|thread| (thread.vouched.get(), thread.hides_rocrs_memory.get()));
+    if is_hidden {
+        pageable::describe_as_unknown(info);
+    }
+    let is_vouched = vouched.contains(&Some(address));
     let lock = pageable::locked_base(info);
     if is_vouched || lock.is_some() {
         guard::own_work(|| match caller::identify(return_address) {

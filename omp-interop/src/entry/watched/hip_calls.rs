@@ -44,12 +44,14 @@ pub enum Effect {
 /// graph has come, or can hold it back.
 static GRAPHS_SIGNAL: AtomicBool = AtomicBool::new(false);
 
-/// Makes a wrapped call, and notes what it has done if it succeeds.
+/// Makes a wrapped call, and notes what it has done if it succeeds. An `Async` call that omphip
+/// completes is noted as pending all the same, because the program has not waited for it.
 pub fn watch(
     name: &'static str,
     timing: Timing,
     effect: Option<Effect>,
     operands: Operands<'_>,
+    is_completed_by_omphip: bool,
     make_call: &dyn Fn() -> Status,
 ) -> Status {
     let is_graph = matches!(effect, Some(Effect::LaunchesGraph(_)));
@@ -61,8 +63,14 @@ pub fn watch(
         match (effect, timing) {
             _ if status != Status::SUCCESS => {}
             (Some(effect), _) => apply(effect, kernels.unwrap_or_default()),
-            (None, Timing::Blocking(stream)) => transferred(name, stream, operands, false),
-            (None, Timing::Async(stream)) => transferred(name, stream, operands, true),
+            (None, Timing::Blocking(stream) | Timing::Async(stream, _)) => {
+                let operation = || Operation {
+                    is_completed_by_omphip,
+                    ..Operation::here(name)
+                };
+                let is_async = timing != Timing::Blocking(stream);
+                transferred(name, operation, stream, operands, is_async);
+            }
             (None, _) => {}
         }
     });
@@ -95,7 +103,7 @@ fn apply(effect: Effect, kernels: Vec<(Operation, Vec<Touch>)>) {
         }
         _ if !checker::is_checking() => {}
         Effect::Instantiates(graph) => {
-            GRAPHS_SIGNAL.fetch_or(!hip::event::has_only_work_nodes(graph), Relaxed);
+            GRAPHS_SIGNAL.fetch_or(!hip::graph::has_only_work_nodes(graph), Relaxed);
         }
         Effect::Records(event, stream) => on(stream, |order, id| order.event_recorded(event.0, id)),
         Effect::Follows(stream, event) => {
@@ -122,13 +130,19 @@ fn apply(effect: Effect, kernels: Vec<(Operation, Vec<Touch>)>) {
 }
 
 /// A fill or copy has been put on the stream.
-fn transferred(name: &'static str, stream: Stream, operands: Operands<'_>, is_async: bool) {
+fn transferred(
+    name: &str,
+    operation: impl FnOnce() -> Operation,
+    stream: Stream,
+    operands: Operands<'_>,
+    is_async: bool,
+) {
     runs_host_code();
     let mut all = Vec::new();
     operands(&mut |operand| all.push(operand));
     let touches: Vec<_> = all.iter().filter_map(races::operand_touch).collect();
     if !touches.is_empty() {
-        queued(stream, vec![(Operation::here(name), touches)]);
+        queued(stream, vec![(operation(), touches)]);
     }
     if checker::is_checking() && has_waited(name, &all, is_async) {
         waited_for(stream);
@@ -150,7 +164,7 @@ fn transferred(name: &'static str, stream: Stream, operands: Operands<'_>, is_as
 
 /// Whether a fill or copy has ended when its call returns to the program. In doubt it has.
 fn has_waited(name: &str, operands: &[Operand], is_async: bool) -> bool {
-    let mode = settings::get().async_mode;
+    let mode = settings::async_mode();
     let omphip_waits = mode == Async::Block || !is_async && mode != Async::Native;
     if omphip_waits
         && operands

@@ -1,12 +1,14 @@
 //! Where the ends of a fill or copy are.
 
-use crate::base::ids::{Address, HipDevice};
+use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::system;
+use crate::engine::{devices, pins};
 use crate::entry::wrapper::Operands;
-use crate::hip::operand::Role;
+use crate::hip::HipScope;
+use crate::hip::operand::{Role, Shape};
+use crate::hip::past::{self, Past, Way};
 use crate::hip::transfer::{End, Transfer};
-use crate::hip::{self, HipScope, MemoryType, ffi};
-use crate::rocr::pageable;
+use crate::rocr::{self, pageable, topology};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Memory {
@@ -18,18 +20,16 @@ enum Memory {
 }
 
 impl Memory {
-    fn at(_: &HipScope, address: Address) -> Self {
-        let Some((attributes, version)) = ffi::attributes(address).zip(hip::version()) else {
-            return Self::Other;
-        };
-        match version.memory_type(attributes.memory_type) {
-            MemoryType::Device | MemoryType::Managed => Self::Gpu(attributes.device),
+    fn at(scope: &HipScope, address: Address) -> Self {
+        use topology::Memory::{In, Locked, Unknown};
+        match rocr::running().map_or(Unknown, |rocr| rocr.topology.memory_at(address)) {
+            In(Place::Gpu(gpu)) => devices::find(scope, gpu).map_or(Self::Other, Self::Gpu),
+            Unknown if !system::is_readable(address) => Self::Other,
             // Pinned memory can have addresses that only a GPU may use.
-            MemoryType::Host if !system::is_readable(address) => Self::Gpu(attributes.device),
-            _ if !system::is_readable(address) => Self::Other,
-            MemoryType::Unregistered if pageable::is_foreign(address) => Self::Pageable,
-            MemoryType::Host => Self::Pinned,
-            _ => Self::Other,
+            _ if !system::is_readable(address) => Self::Gpu(scope.saved_device()),
+            Locked(base) if pins::may_be_passing(base) => Self::Pageable,
+            Unknown => Self::Pageable,
+            In(Place::Host) | Locked(_) => Self::Pinned,
         }
     }
 }
@@ -81,6 +81,21 @@ impl Ends {
             has_host_operand: pageable.iter().flatten().any(|it| it.role != Role::Device),
             route: transfer.map_or(Some(Route::Unknown), |transfer| route(&scope, transfer))?,
         })
+    }
+
+    /// Whether a linear copy with these ends was complete on return without omphip.
+    pub fn was_complete(&self, way: Way) -> bool {
+        let other = match self.pageable {
+            [Some(_), Some(_)] => past::End::Pageable,
+            _ => past::End::Pinned,
+        };
+        let copy = past::Transfer {
+            shape: Shape::Linear,
+            target: past::End::Map,
+            source: other,
+            bytes: 0,
+        };
+        Past::here().was_complete(copy, way)
     }
 
     pub fn has_map(&self) -> bool {

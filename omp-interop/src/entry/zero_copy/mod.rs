@@ -6,6 +6,7 @@
 //!
 //! | The call | What happens |
 //! |---|---|
+//! | is a linear copy that worked without omphip, unless overlap was asked for | It is left to HIP, as a copy of pageable memory. |
 //! | has all its ends on the host | The CPU does it, at once or as a host function in the stream. |
 //! | is a copy with the GPU's memory that is captured, or is linear and done on return | It is made with `hipMemcpyDefault`. |
 //! | is any other | ROCr's hook vouches for the pointer while the call lasts. |
@@ -22,9 +23,10 @@ use super::wrapper::Operands;
 use crate::base::ids::Address;
 use crate::base::settings::{self, Async};
 use crate::base::thread;
-use crate::engine::completion::{self, Touched};
-use crate::hip::operand::Timing;
+use crate::engine::completion;
+use crate::hip::operand::{Shape, Timing};
 use crate::hip::params::{Copy3D, End3D, Moves, Node, Pitched, Triple};
+use crate::hip::past::Way;
 use crate::hip::transfer::{End, Transfer};
 use crate::hip::{self, CopyKind, HipScope, Status, Stream, ffi};
 use crate::{loader, rocr};
@@ -105,9 +107,8 @@ pub unsafe fn transfer(
         // SAFETY: the caller's promise.
         unsafe {
             match (action, timing) {
-                (Action::Queue(transfer), Timing::Blocking(stream) | Timing::Async(stream)) => {
-                    let is_async = timing == Timing::Async(stream);
-                    queue(transfer, stream, is_async, operands, call, forward)
+                (Action::Queue(transfer), Timing::Blocking(stream) | Timing::Async(stream, _)) => {
+                    queue(transfer, stream, timing, operands, call, forward)
                 }
                 _ => graphs::node(action, operands, call, forward),
             }
@@ -120,7 +121,7 @@ pub unsafe fn transfer(
 unsafe fn queue(
     transfer: Option<Transfer>,
     stream: Stream,
-    is_async: bool,
+    timing: Timing,
     operands: Operands<'_>,
     call: Call<'_>,
     forward: &dyn Fn() -> Status,
@@ -129,21 +130,29 @@ unsafe fn queue(
         return forward();
     };
     let is_fill = transfer.is_some_and(|transfer| transfer.source_end().is_none());
-    let may_be_late =
-        is_async && !ends.has_host_operand && settings::get().async_mode != Async::Block;
+    let may_return_first =
+        matches!(timing, Timing::Async(..)) && settings::async_mode() != Async::Block;
+    let may_be_late = may_return_first && !ends.has_host_operand;
     let Ok((is_captured, is_late)) = HipScope::begin().map(|scope| {
-        // Without the shim a copy of pageable memory is done on return. That is kept unless it
-        // would mean waiting for earlier work.
+        // A copy of pageable memory is done on return, unless that means waiting for earlier work.
         let is_late = may_be_late && (is_fill || !stream.is_idle(&scope));
         (stream.is_capturing(), is_late)
     }) else {
         return forward();
     };
-    let wait = || completion::wait(stream, &Touched::default(), false);
+    let is_hips = may_return_first
+        && timing == Timing::Async(stream, Shape::Linear)
+        && completion::keeps_the_past(stream)
+        && ends.has_map()
+        && ends.was_complete(if is_captured { Way::Chain } else { Way::Stream });
+    let wait = || completion::wait(stream);
     let then_wait = |status: Status| Status::from(status.ok().and_then(|()| wait().ok()));
     // SAFETY: the caller vouches for the memory, and `Route::Host` says that the CPU can use it.
     unsafe {
         match ends.route {
+            Route::Host(copy) | Route::Gpu { copy, .. } if is_hips => {
+                (copy.source_end()).map_or_else(forward, |from| copy_by_default(copy, from, stream))
+            }
             Route::Host(transfer) if is_captured => match ends.is_beyond_graphs() {
                 true => host_copies::launch_kept(stream, transfer),
                 false => forward(),

@@ -1,0 +1,41 @@
+//! `hipDeviceReset`, which destroys a device's pools and streams, and the records in those pools.
+
+use super::{devices, eager, records, release};
+use crate::blocks::{Block, Event, REGISTRY, Stage};
+use crate::hip::{self, HipScope, Status, Version, ffi};
+use crate::rocr;
+
+/// Makes the program's call with `reset`.
+pub fn around(reset: &dyn Fn() -> Status) -> Status {
+    let Ok(device) = ffi::current_device() else {
+        return reset();
+    };
+    let is_reset = |block: &Block| devices::recording(block.place) == Some(device);
+    if hip::version().is_some_and(Version::reset_may_keep_records)
+        && let Ok(scope) = HipScope::begin()
+    {
+        for block in REGISTRY.select(is_reset) {
+            match block.life.stage {
+                Stage::Adopted => release::remove(&scope, &block, Event::Reset),
+                Stage::Parked => release::remove(&scope, &block, Event::Release),
+                _ => continue,
+            };
+        }
+    }
+    let mut records = records::get();
+    let status = reset();
+    if status != Status::SUCCESS {
+        return status;
+    }
+    records.forget(device);
+    // HIP has freed most of the memory too, which the hook has seen. A graph can delay that.
+    for block in REGISTRY.select(is_reset) {
+        if let Some((rocr, block)) = rocr::running().zip(REGISTRY.apply(block.base, Event::Reset)) {
+            rocr.give_back(block);
+        }
+        release::disown(block.base);
+    }
+    drop(records);
+    eager::adopt_again();
+    status
+}

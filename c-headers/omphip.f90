@@ -13,11 +13,12 @@ module omphip
   public :: omphip_get_version, omphip_check_active, omphip_status_name, omphip_last_message
   public :: omphip_query_pointer, omphip_free, omphip_adopt, omphip_release_parked
   public :: omphip_query_array, omphip_free_array, omphip_adopt_array
+  public :: omphip_set_async_mode, omphip_get_async_mode
   public :: omphip_get_hip_device, omphip_get_openmp_device
   public :: omphip_stream_create, omphip_stream_destroy, omphip_stream_fulfill_event
 
   integer(c_int), parameter, public :: OMPHIP_VERSION_MAJOR = 0
-  integer(c_int), parameter, public :: OMPHIP_VERSION_MINOR = 1
+  integer(c_int), parameter, public :: OMPHIP_VERSION_MINOR = 2
   integer(c_int), parameter, public :: OMPHIP_VERSION_PATCH = 0
 
   integer(c_int), parameter, public :: OMPHIP_STATUS_SUCCESS = 0
@@ -40,6 +41,12 @@ module omphip
   integer(c_int), parameter, public :: OMPHIP_KIND_DEVICE = 1
   integer(c_int), parameter, public :: OMPHIP_KIND_PINNED = 2
   integer(c_int), parameter, public :: OMPHIP_KIND_MANAGED = 3
+
+  integer(c_int), parameter, public :: OMPHIP_ASYNC_MODE_SAFE = 0
+  integer(c_int), parameter, public :: OMPHIP_ASYNC_MODE_ASYNC = 1
+  integer(c_int), parameter, public :: OMPHIP_ASYNC_MODE_BLOCK = 2
+  integer(c_int), parameter, public :: OMPHIP_ASYNC_MODE_ORDERED = 3
+  integer(c_int), parameter, public :: OMPHIP_ASYNC_MODE_NATIVE = 4
 
   integer(c_int), parameter, public :: OMPHIP_NO_DEVICE = -1
 
@@ -87,6 +94,16 @@ module omphip
     integer(c_int) function omphip_release_parked(bytes) bind(c)
       import :: c_int, c_size_t
       integer(c_size_t), intent(inout), optional :: bytes
+    end function
+
+    integer(c_int) function omphip_set_async_mode(mode) bind(c)
+      import :: c_int
+      integer(c_int), value :: mode
+    end function
+
+    integer(c_int) function omphip_get_async_mode(mode) bind(c)
+      import :: c_int
+      integer(c_int), intent(inout) :: mode
     end function
 
     integer(c_int) function omphip_get_hip_device(openmp_device, hip_device) bind(c)

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define OMPHIP_VERSION_MAJOR 0
-#define OMPHIP_VERSION_MINOR 1
+#define OMPHIP_VERSION_MINOR 2
 #define OMPHIP_VERSION_PATCH 0
 
 // The device number that stands for no device.
@@ -107,6 +107,31 @@ typedef int32_t omphip_kind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// When a fill or copy on OpenMP's memory returns. Each is a value of `OMPHIP_ASYNC`.
+enum omphip_async_mode
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Complete, if it was so without omphip or if its name has no `Async`. The default.
+  OMPHIP_ASYNC_MODE_SAFE = 0,
+  // `Async` calls return as on `hipMalloc` memory, and the others complete.
+  OMPHIP_ASYNC_MODE_ASYNC = 1,
+  // Every call returns complete.
+  OMPHIP_ASYNC_MODE_BLOCK = 2,
+  // As the default, and OpenMP waits for HIP's work.
+  OMPHIP_ASYNC_MODE_ORDERED = 3,
+  // Every call returns as on `hipMalloc` memory.
+  OMPHIP_ASYNC_MODE_NATIVE = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum omphip_async_mode omphip_async_mode;
+#else
+typedef int32_t omphip_async_mode;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What a `hipStream_t` points to.
 struct ihipStream_t;
 
@@ -178,12 +203,22 @@ omphip_status omphip_free(void *pointer);
 // its first use. Memory that HIP already knows succeeds.
 omphip_status omphip_adopt(const void *pointer);
 
-// Returns to the driver the adopted memory that OpenMP has freed. This waits for the GPUs
-// that hold it. `bytes`, unless null, receives how much there was.
+// Returns to the driver the freed blocks that `OMPHIP_PARK_LIMIT` has kept. It waits for none
+// of the program's work. `bytes`, unless null, receives how much there was.
 //
 // # Safety
 // `bytes` is null or points to a writable `size_t`.
 omphip_status omphip_release_parked(size_t *bytes);
+
+// Chooses when fills and copies return, for all threads and in place of `OMPHIP_ASYNC`.
+// `mode` is an `omphip_async_mode`. Choose it before building graphs.
+omphip_status omphip_set_async_mode(int mode);
+
+// Gives the mode that is in force.
+//
+// # Safety
+// `mode` is null, which is refused, or points to a writable `omphip_async_mode`.
+omphip_status omphip_get_async_mode(omphip_async_mode *mode);
 
 // Gives HIP's number for the GPU that OpenMP calls `openmp_device`.
 //
@@ -198,7 +233,8 @@ omphip_status omphip_get_hip_device(int openmp_device, int *hip_device);
 omphip_status omphip_get_openmp_device(int hip_device, int *openmp_device);
 
 // Makes a HIP stream on the GPU that OpenMP calls `openmp_device`, with any compiler. HIP's
-// current device stays as it is. Give the stream back to `omphip_stream_destroy`.
+// current device stays as it is. `Async` calls on it return as on `hipMalloc` memory. Give
+// the stream back to `omphip_stream_destroy`.
 //
 // # Safety
 // `stream` is null, which is refused, or points to a writable `hipStream_t`.

@@ -65,6 +65,14 @@ inline std::size_t release_parked() {
   return bytes;
 }
 
+inline void set_async_mode(omphip_async_mode mode) { check(omphip_set_async_mode(mode)); }
+
+inline omphip_async_mode get_async_mode() {
+  omphip_async_mode mode = OMPHIP_ASYNC_MODE_SAFE;
+  check(omphip_get_async_mode(&mode));
+  return mode;
+}
+
 inline int get_hip_device(int openmp_device) {
   int device = OMPHIP_NO_DEVICE;
   check(omphip_get_hip_device(openmp_device, &device));

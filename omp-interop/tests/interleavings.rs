@@ -139,10 +139,7 @@ fn a_free_during_adoption_never_returns_what_hip_holds() {
         let (registry, _) = seen();
         let (adopted, returned) = race(&registry, adopt, |r| ends_life(r, Event::OmpFree));
         assert_ne!(adopted, returned);
-        assert_eq!(
-            registry.parked_usage(PLACE).bytes,
-            if adopted { SIZE } else { 0 }
-        );
+        assert_eq!(registry.parked().len(), usize::from(adopted));
     });
 }
 
@@ -164,7 +161,7 @@ fn a_parked_block_is_reused_or_released_and_never_both() {
         assert_eq!(stage, reused.then_some(Stage::Adopted));
         let runtime = registry.find(BASE).map(|block| block.runtime);
         assert_eq!(runtime, reused.then_some(Runtime::GCC));
-        assert_eq!(registry.parked_usage(PLACE).bytes, 0);
+        assert_eq!(registry.parked(), []);
     });
 }
 

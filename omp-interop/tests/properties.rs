@@ -132,10 +132,11 @@ fn assert_agrees(
     }
 }
 
-const EVENTS: [Event; 10] = {
+const EVENTS: [Event; 12] = {
     use Event::*;
     [
-        Claim, HandOver, Recorded, Failed, OmpFree, Reuse, Evict, Release, HipFree, Reset,
+        Claim, HandOver, Recorded, Failed, Postponed, OmpFree, Reuse, Release, Unrecorded, Disown,
+        HipFree, Reset,
     ]
 };
 
@@ -252,7 +253,7 @@ proptest! {
                 let is_owed = match event {
                     Event::OmpFree => openmp_holds,
                     Event::HipFree => hip_holds > 0,
-                    Event::Recorded | Event::Failed => adopting,
+                    Event::Recorded | Event::Failed | Event::Postponed => adopting,
                     _ => false,
                 };
                 prop_assert!(!is_owed, "{event:?} was refused");
@@ -262,16 +263,20 @@ proptest! {
                 Event::OmpFree => prop_assert!(std::mem::replace(&mut openmp_holds, false)),
                 Event::Reuse => prop_assert!(!std::mem::replace(&mut openmp_holds, true)),
                 Event::Claim => prop_assert!(!std::mem::replace(&mut adopting, true)),
-                Event::Recorded | Event::Failed => adopting = false,
+                Event::Recorded | Event::Failed | Event::Postponed => adopting = false,
                 Event::HandOver => hip_holds += 1,
                 Event::HipFree => hip_holds -= 1,
-                Event::Evict | Event::Release | Event::Reset => {}
+                Event::Disown => {
+                    let late_frees = std::iter::repeat_with(|| registry.take_late_free(base));
+                    let count = late_frees.take_while(|&is_late| is_late).count();
+                    prop_assert_eq!(count, std::mem::take(&mut hip_holds));
+                }
+                Event::Release | Event::Unrecorded | Event::Reset => {}
             }
             let stage = block.life.stage;
             prop_assert_eq!(block.life.is_live(), openmp_holds);
             prop_assert_eq!(block.life.is_over(), !openmp_holds && hip_holds == 0 && !adopting);
-            prop_assert_eq!(registry.parked_usage(place).bytes, if stage == Stage::Parked && !block.life.is_evicted { 8192 } else { 0 });
-            prop_assert!(!(block.life.is_evicted && openmp_holds));
+            prop_assert_eq!(registry.has_parked(), stage == Stage::Parked);
             let mark = registry.mark(base.plus(size - 1));
             prop_assert_eq!(mark.is_none(), block.life.is_over());
             prop_assert!(mark != Some(Mark::Adopted) || hip_holds > 0);
@@ -284,7 +289,7 @@ proptest! {
 }
 
 #[test]
-fn parked_blocks_count_the_pieces_of_vram_that_they_pin() {
+fn a_block_over_the_limit_goes_first_and_then_the_oldest() {
     const MIB: usize = 1 << 20;
     let (registry, index) = empty_registry();
     let (place, source) = (Place::Gpu(Gpu(0)), Source::Pool(7));
@@ -308,17 +313,12 @@ fn parked_blocks_count_the_pieces_of_vram_that_they_pin() {
         registry.apply(base, Event::OmpFree).unwrap();
         assert!(!index.needs_no_work(base, false));
     }
-    let held = || registry.parked_usage(place).held / MIB;
-    assert_eq!(
-        (held(), registry.parked_usage(place).in_large_blocks),
-        (8, 4 * MIB)
-    );
-    let steps = [
-        (8, Event::Evict),
-        (2, Event::Release),
-        (3, Event::Release),
-        (8, Event::Release),
-    ];
-    let after = steps.map(|(mib, event)| registry.apply(Address(mib * MIB), event).map(|_| held()));
-    assert_eq!(after, [4, 4, 2, 2].map(Some));
+    let beyond = |limit| -> Vec<_> {
+        let bases = registry.parked_beyond(place, limit).into_iter();
+        bases.map(|base| base.0 / MIB).collect()
+    };
+    assert_eq!(beyond(4 * MIB), [0; 0]);
+    assert_eq!(beyond(3 * MIB + PAGE), [2, 3]);
+    assert_eq!(beyond(MIB), [8]);
+    assert_eq!(beyond(0), [8, 2, 3, 4]);
 }

@@ -4,7 +4,7 @@ use super::messages::{self, say};
 use super::published::Published;
 use omphip_common::settings::{self as variables, Setting};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 pub use omphip_common::settings::{Adopt, Async};
 
@@ -50,7 +50,6 @@ pub fn get() -> &'static Settings {
 }
 
 static ASYNC_MODE: AtomicU8 = AtomicU8::new(Async::Safe as u8);
-static HAS_HAD_OVERLAP: AtomicBool = AtomicBool::new(false);
 
 /// The environment's mode, until the program chooses another.
 #[inline(always)]
@@ -65,13 +64,7 @@ pub fn async_mode() -> Async {
 }
 
 pub fn set_async_mode(mode: Async) {
-    HAS_HAD_OVERLAP.fetch_or(matches!(mode, Async::Async | Async::Native), Relaxed);
     ASYNC_MODE.store(mode as u8, Relaxed);
-}
-
-/// Whether a mode has ever been in force in which calls return sooner than without omphip.
-pub fn has_had_overlap() -> bool {
-    HAS_HAD_OVERLAP.load(Relaxed)
 }
 
 /// With the defaults this allocates nothing: a program's own `malloc` may not work before `main`.

@@ -33,11 +33,13 @@ pub enum Flush {
 pub struct Thread {
     pub offer: Cell<Offer>,
     /// The block whose allocation or free is being repeated for an observer to see. The hooks
-    /// answer for it without calling ROCr.
-    pub announced: Cell<Option<Address>>,
+    /// answer for it, by its base and size, without calling ROCr.
+    pub announced: Cell<Option<(Address, usize)>>,
     /// The shim is showing a release to another library's `hipFree`. A wrapped call that arrives
     /// meanwhile is not the program's.
-    pub is_releasing: Cell<bool>,
+    pub is_announcing: Cell<bool>,
+    /// The thread has HIP's records locked, so it cannot wait for a release.
+    pub has_records: Cell<bool>,
     /// A wrapper will make room and try again if HIP's allocation fails.
     pub will_retry: Cell<bool>,
     /// The latest request of HIP's that ROCr refused.
@@ -58,7 +60,8 @@ thread_local! {
         Thread {
             offer: Cell::new(Offer::Nothing),
             announced: Cell::new(None),
-            is_releasing: Cell::new(false),
+            is_announcing: Cell::new(false),
+            has_records: Cell::new(false),
             will_retry: Cell::new(false),
             refused: Cell::new(None),
             flush: Cell::new(Flush::NotAsked),

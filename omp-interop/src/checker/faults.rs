@@ -132,7 +132,6 @@ fn cause(gpu: Gpu, page: Address) -> (String, &'static str, Option<Allocation>) 
 }
 
 fn live_at(page: Address) -> Option<Allocation> {
-    // A large block can have lost its memory while it is still parked.
     if let Some(block) = REGISTRY.find(page).filter(|block| block.life.is_live()) {
         return Some(Allocation {
             base: block.base,

@@ -74,6 +74,7 @@ impl Drop for Claim {
         match result {
             Ok(()) => {
                 log::info!("adopted {block}");
+                rocr::observers::after_adoption(&block);
                 if checker::is_told() {
                     checker::block_adopted(&block);
                 }

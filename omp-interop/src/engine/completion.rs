@@ -29,11 +29,6 @@ pub fn may_wait(shape: Shape) -> bool {
     }
 }
 
-/// Whether the program has asked for calls to return sooner than they did without omphip.
-pub(super) fn has_returned_sooner() -> bool {
-    settings::has_had_overlap() || NEVER_WAITING.existing().is_some()
-}
-
 /// Whether the calls on `stream` wait where they did without omphip.
 pub fn keeps_the_past(stream: Stream) -> bool {
     let never_waits = || (NEVER_WAITING.existing()).is_some_and(|all| all.contains_key(&stream));
@@ -54,6 +49,7 @@ pub struct Touched {
     has_pinned_block: bool,
     /// The shape of the call's transfers, if their past matters.
     shape: Option<Shape>,
+    has_pageable_source: bool,
     /// For each of [`WAYS`], whether any of them was complete on return.
     was_complete: [bool; 3],
 }
@@ -101,6 +97,10 @@ impl Touched {
             Some((operand, block)) if !operand.address.is_null() => end_of(operand, block),
             _ => End::Device { is_remote: false },
         });
+        self.has_pageable_source |= matches!(
+            (target, source),
+            (End::Block { .. }, End::Pageable | End::Map)
+        );
         let transfer = Transfer {
             shape,
             target,
@@ -150,6 +150,20 @@ pub fn end_of(operand: Operand, block: Option<Block>) -> End {
             Memory::Locked(_) | Memory::Unknown if is_called_device => End::Map,
             Memory::Locked(_) | Memory::Unknown => End::Pageable,
         },
+    }
+}
+
+/// Before a call. From 6.4 HIP takes a pageable source at once, where without omphip it first let
+/// the stream's earlier work write it.
+pub fn before(stream: Stream, touched: &Touched) {
+    if touched.has_pageable_source
+        && touched.was_complete[0]
+        && hip::version().is_some_and(hip::Version::returns_early_where_it_can)
+        && keeps_the_past(stream)
+        && let Ok(scope) = HipScope::begin()
+        && !stream.is_capturing()
+    {
+        let _ = stream.wait(&scope);
     }
 }
 

@@ -19,7 +19,7 @@ static DEVICES: [AtomicI32; 256] = [const { AtomicI32::new(UNKNOWN) }; 256];
 /// The same for pinned memory.
 static OF_PINNED: AtomicI32 = AtomicI32::new(UNKNOWN);
 
-pub static HAS_PINNED_RECORDS: AtomicBool = AtomicBool::new(false);
+pub static HAS_MET_PINNED: AtomicBool = AtomicBool::new(false);
 
 /// The GPU's HIP device, if [`find`] has found it. It makes no HIP call.
 pub fn known(gpu: Gpu) -> Option<HipDevice> {
@@ -69,7 +69,7 @@ pub fn for_pinned(scope: &HipScope) -> Option<HipDevice> {
         let is_shared = all.all(|other| other == own || ffi::can_access_peer(other, own));
         let choice = if is_shared { own.0 + 1 } else { HIDDEN };
         let _ = OF_PINNED.compare_exchange(UNKNOWN, choice, Relaxed, Relaxed);
-        HAS_PINNED_RECORDS.store(true, Relaxed);
+        HAS_MET_PINNED.store(true, Relaxed);
     }
     recording(Place::Host)
 }

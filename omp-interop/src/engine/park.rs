@@ -33,13 +33,14 @@ pub fn release_all() -> usize {
 }
 
 /// An allocation in `place` has failed. Gives back all that OpenMP has freed, and tells whether
-/// there was any.
+/// to try again.
 #[cold]
 pub fn make_room(place: Place) -> bool {
     let _errno = KeepErrno::new();
     let freed = || REGISTRY.select(|block| block.place == place && !block.life.is_live());
     if freed().is_empty() {
-        return false;
+        // Another thread may just have released what was parked.
+        return settings::get().park_limit > 0;
     }
     release::now(REGISTRY.parked().iter().map(|block| block.base));
     for block in freed() {

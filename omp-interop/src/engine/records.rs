@@ -5,6 +5,7 @@
 
 use crate::base::fork_local::{ForkLocal, lock};
 use crate::base::ids::{Address, HipDevice};
+use crate::base::thread;
 use crate::hip::pool::Pool;
 use crate::hip::{HipScope, Status, Stream, ffi};
 use std::collections::BTreeMap;
@@ -100,7 +101,8 @@ impl Records {
         let Removal { base, device, .. } = removal;
         if !removal.is_freed {
             scope.set_device(device)?;
-            let stream = self.stream(scope, device)?;
+            // A GPU can be too full for another queue.
+            let stream = self.stream(scope, device).unwrap_or(Stream::NULL);
             match self.pool(scope, device)?.free(scope, base, stream) {
                 Err(Status::CAPTURE_UNSUPPORTED) => {}
                 freed => removal.is_freed = freed.map(|()| true)?,
@@ -109,6 +111,10 @@ impl Records {
         let is_gone = removal.is_freed && self.pool(scope, device)?.trim(scope);
         self.removal = Some(removal).filter(|_| !is_gone);
         Ok(is_gone)
+    }
+
+    pub fn trim(&self, scope: &HipScope) {
+        self.pools.values().for_each(|pool| _ = pool.trim(scope));
     }
 
     /// `hipDeviceReset` has destroyed the device's pool and stream.
@@ -128,7 +134,10 @@ impl Records {
     fn stream(&mut self, scope: &HipScope, device: HipDevice) -> Result<Stream, Status> {
         Ok(match self.streams.entry(device) {
             Entry::Occupied(stream) => *stream.get(),
-            Entry::Vacant(none) => *none.insert(Stream::create_apart(scope, device)?),
+            Entry::Vacant(none) => {
+                let create = || Stream::create_apart(scope, device);
+                *none.insert(thread::setting(|thread| &thread.has_records, true, create)?)
+            }
         })
     }
 }

@@ -4,12 +4,12 @@
 //! be a stream callback or be ending, and HIP calls would change its last error and its `exit`.
 
 use super::records::{self, Records};
-use super::{completion, devices, graphs};
+use super::{devices, graphs};
 use crate::base::fork_local::{ForkLocal, lock};
 use crate::base::ids::{Address, HipDevice};
 use crate::base::messages::say_once;
 use crate::base::process::{self, ExitStep};
-use crate::base::system;
+use crate::base::{system, thread};
 use crate::blocks::{Block, Event, REGISTRY, Stage};
 use crate::hip::{self, HipScope, Stream, Version};
 use crate::loader;
@@ -78,7 +78,8 @@ pub fn now(blocks: impl IntoIterator<Item = Address>) {
         queue.has_thread = system::spawn("omphip", serve);
     }
     SHARED.has_request.notify_one();
-    if queue.has_thread && !must_do_it_here && queue.answered >= queue.given_up_on {
+    let can_wait = !must_do_it_here && !thread::with(|thread| thread.has_records.get());
+    if queue.has_thread && can_wait && queue.answered >= queue.given_up_on {
         let request = queue.asked;
         wait_while(queue, |queue| queue.answered < request).given_up_on = request;
     }
@@ -164,8 +165,12 @@ fn is_forbidden(scope: &HipScope, block: &Block) -> bool {
 
 /// Removes HIP's record of `block`, if `event` applies to it. False if that has to be left.
 pub(super) fn remove(scope: &HipScope, block: &Block, event: Event) -> bool {
-    hip::memory::announce_free(scope, block.base);
+    let was_announced = hip::memory::announce_free(scope, block.base);
     let mut records = records::get();
+    // A wrapper that reaches HIP past the shim has freed the record itself.
+    if was_announced {
+        records.trim(scope);
+    }
     if !finish(scope, &mut records, 0) {
         return false;
     }
@@ -212,12 +217,11 @@ fn finish(scope: &HipScope, records: &mut Records, polls: u32) -> bool {
 /// HIP holds on to memory without a record while any command names it, even one that has ended but
 /// that no wait has collected. The memory goes back regardless, as it would without omphip.
 ///
-/// Two things forbid that: a copy that omphip has let return sooner may still be running, and an
-/// observer would take HIP's late free for that of the next allocation there. Then HIP gets the
-/// moment that its handler thread needs, and otherwise keeps the memory until it lets go.
+/// An observer would take HIP's late free for that of the next allocation there. So beside one, HIP
+/// gets the moment that its handler thread needs, and otherwise keeps the memory until it lets go.
 fn take_from_hip(base: Address) {
     let is_held = || (REGISTRY.find(base)).is_some_and(|it| it.life.stage == Stage::Releasing);
-    let is_safe = !completion::has_returned_sooner() && !observers::any();
+    let is_safe = !observers::any();
     for _ in (0..10).take_while(|_| !is_safe && is_held()) {
         std::thread::sleep(NAP);
     }

@@ -73,7 +73,10 @@ impl Wrapper {
         };
         let prepare = || Some((self.prepare(real, timing, operands)?, needs_detour()));
         let Some((touched, needs_detour)) = guard::own_work(prepare).flatten() else {
-            return real_call(real);
+            return match hip::memory::is_announced(real) {
+                true => Status::SUCCESS,
+                false => real_call(real),
+            };
         };
         // A plain call is made outside any guard, so that a C++ exception can pass.
         let forward = || real_call(real);
@@ -116,7 +119,7 @@ impl Wrapper {
         }
         let is_own_call = thread::with(|thread| {
             thread.has_called_hip.set(true);
-            thread.is_releasing.get()
+            thread.is_announcing.get()
         });
         if is_off || is_own_call {
             return None;
@@ -131,8 +134,8 @@ impl Wrapper {
         }
         let mut touched = Touched::new(match timing {
             Timing::Async(_, shape) | Timing::InGraph(_, shape) => Some(shape),
-            // Of these only `hipMemcpyWithStream` can be captured.
-            Timing::Blocking(stream) if !stream.is_implicit() => Some(Shape::Linear),
+            // The shape matters only where it is captured, as `hipMemcpyWithStream` can be.
+            Timing::Blocking(_) => Some(Shape::Linear),
             _ => None,
         });
         operands(&mut |operand| {
@@ -145,6 +148,9 @@ impl Wrapper {
             touched.add(operand, block.filter(|_| mark == Some(Mark::Adopted)));
         });
         touched.close();
+        if let Timing::Blocking(stream) | Timing::Async(stream, _) = timing {
+            completion::before(stream, &touched);
+        }
         Some(touched)
     }
 }

@@ -3,13 +3,14 @@
 use super::{HipScope, Status, ffi};
 use crate::base::ids::Address;
 use crate::base::thread;
-use crate::loader::{self, HIP, LazySymbol, Search};
+use crate::loader::{HIP, LazySymbol, Search};
 
 crate::hip_functions! {
     fn hipFree(address: Address);
 }
 
 static FIRST_FREE: LazySymbol = LazySymbol::new(c"hipFree", Search::First);
+static HIPS_FREE: LazySymbol = LazySymbol::new(c"hipFree", Search::In(HIP));
 
 /// Allocates one page on the current device, for good: freeing it would wait for the device.
 pub fn allocate_page(_: &HipScope) {
@@ -40,16 +41,19 @@ pub unsafe fn free_as_program(address: Address, is_pinned: bool) -> (&'static st
     (symbol.name(), status)
 }
 
-/// Shows the end of HIP's record at `base` to a library that wraps `hipFree`, if there is one. What
-/// it then passes on stops at [`free_unless_announced`].
-pub fn announce_free(_: &HipScope, base: Address) {
-    static OWN: LazySymbol = LazySymbol::new(c"hipFree", Search::In(HIP));
-    let is_wrapped = FIRST_FREE.address() != OWN.address();
-    if is_wrapped && !loader::is_locked_by_this_thread() {
-        // SAFETY: the memory is OpenMP's, so the hook keeps any free of HIP's from reaching ROCr.
-        let announce = || unsafe { free_as_program(base, false) };
-        thread::setting(|thread| &thread.is_releasing, true, announce);
-    }
+/// Shows the end of HIP's record at `base` to a library that wraps `hipFree`, and tells whether there
+/// is one. What it passes on stops at the shim's export, or at [`free_unless_announced`].
+pub fn announce_free(_: &HipScope, base: Address) -> bool {
+    // SAFETY: the memory is OpenMP's, so the hook keeps any free of HIP's from reaching ROCr.
+    let announce = || unsafe { free_as_program(base, false) };
+    let is_wrapped = FIRST_FREE.address() != HIPS_FREE.address();
+    is_wrapped.then(|| thread::setting(|thread| &thread.is_announcing, true, announce));
+    is_wrapped
+}
+
+/// Whether a call of `function` would pass such a free on to HIP.
+pub fn is_announced(function: usize) -> bool {
+    thread::with(|thread| thread.is_announcing.get()) && HIPS_FREE.address() == Some(function)
 }
 
 /// What a library that wraps `hipFree` gets when it looks HIP's own up.
@@ -57,7 +61,7 @@ pub fn announce_free(_: &HipScope, base: Address) {
 /// # Safety
 /// As for `hipFree`.
 pub unsafe extern "C" fn free_unless_announced(address: Address) -> Status {
-    match thread::with(|thread| thread.is_releasing.get()) {
+    match thread::with(|thread| thread.is_announcing.get()) {
         true => Status::SUCCESS,
         // SAFETY: the caller's promise.
         false => unsafe { hipFree(address) },

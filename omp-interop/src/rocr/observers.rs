@@ -9,7 +9,7 @@
 //! hook, which answers for the block without calling ROCr.
 
 use super::ffi::{Handle, HsaStatus};
-use crate::base::ids::Address;
+use crate::base::ids::{Address, Place};
 use crate::base::thread;
 use crate::blocks::Block;
 use crate::loader::{self, ROCR};
@@ -66,7 +66,17 @@ pub fn any() -> bool {
     allocation_observer().is_some()
 }
 
+/// ROCr cannot share a variable, and aborts when UCX tries to. So wherever the CPU reaches one, it
+/// stays host memory to observers, as it is without omphip.
+fn is_concealed(block: &Block) -> bool {
+    let has_large_bar = |gpu| super::running()?.topology.has_large_bar(gpu);
+    block.is_global() && matches!(block.place, Place::Gpu(gpu) if has_large_bar(gpu) == Some(true))
+}
+
 pub fn announce_allocation(block: &Block) {
+    if is_concealed(block) {
+        return;
+    }
     type Allocate = unsafe extern "C" fn(Handle, usize, u32, *mut Address) -> HsaStatus;
     let pool = || super::running()?.topology.pool_in(block.place);
     if let Some((function, pool)) =
@@ -77,19 +87,33 @@ pub fn announce_allocation(block: &Block) {
         let announce = || unsafe {
             std::mem::transmute::<usize, Allocate>(function)(pool, block.size, 0, &raw mut base)
         };
-        thread::setting(|thread| &thread.announced, Some(block.base), announce);
+        thread::setting(
+            |thread| &thread.announced,
+            Some((block.base, block.size)),
+            announce,
+        );
     }
 }
 
-/// ROCr must still have the memory, because an observer asks it for the size. For a variable that
-/// would be the size of the whole image, so a variable's end is not announced.
+/// An observer has seen HIP allocate `block`, as VRAM. This corrects what it has learnt.
+pub fn after_adoption(block: &Block) {
+    if any() && (is_concealed(block) || block.place == Place::Host) {
+        announce_free(block);
+    }
+}
+
+/// ROCr must still have the memory, because an observer asks it for the size.
 pub fn announce_free(block: &Block) {
     type Free = unsafe extern "C" fn(Address) -> HsaStatus;
     static VERDICTS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
     let function = observer(&omphip_rocr_imports.free, &VERDICTS);
-    if let Some(function) = function.filter(|_| super::running().is_some() && !block.is_global()) {
+    if let Some(function) = function.filter(|_| super::running().is_some()) {
         // SAFETY: the import has this type, and the hook keeps the call from reaching ROCr.
         let announce = || unsafe { std::mem::transmute::<usize, Free>(function)(block.base) };
-        thread::setting(|thread| &thread.announced, Some(block.base), announce);
+        thread::setting(
+            |thread| &thread.announced,
+            Some((block.base, block.size)),
+            announce,
+        );
     }
 }

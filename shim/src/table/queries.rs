@@ -5,18 +5,20 @@ use super::*;
 hip_wrappers! {
     // Queries, advice and sharing.
     "hip_4.2" hipPointerGetAttributes(out: *mut PointerAttributes, p: Address) Immediate, [query(p)],
-        pinned::any() => |f| pinned::attributes(out, p, f);
+        pinned::any() => |f| pinned::answer(out, p, f, |_| pinned::attributes(p));
     "hip_5.0" hipPointerGetAttribute(out: Opaque, which: c_int, p: Address) Immediate, [query(p)],
         pinned::any() => |f| pinned::listed_attributes(1, &which, &out, p, f);
     "hip_4.2" hipPointerSetAttribute(value: Opaque, which: c_int, p: Address) Immediate, [query(p)];
     "hip_5.0" hipDrvPointerGetAttributes(n: c_uint, which: *const c_int, out: *const Opaque, p: Address) Immediate, [query(p)],
         pinned::any() => |f| pinned::listed_attributes(n, which, out, p, f);
-    "hip_4.2" hipMemGetAddressRange(base: Opaque, size: Opaque, p: Address) Immediate, [query(p)];
-    "hip_4.2" hipMemPtrGetInfo(p: Address, size: Opaque) Immediate, [query(p)];
+    "hip_4.2" hipMemGetAddressRange(base: *mut Address, size: *mut usize, p: Address) Immediate, [query(p)],
+        pinned::any() => |f| pinned::range(base, size, p, f);
+    "hip_4.2" hipMemPtrGetInfo(p: Address, size: *mut usize) Immediate, [query(p)],
+        pinned::any() => |f| pinned::answer(size, p, f, |block| block.size);
     "hip_4.2" hipHostGetDevicePointer(out: *mut Address, p: Address, flags: c_uint) Immediate, [query(p)],
-        pinned::any() => |f| pinned::answer(out, p, p, f);
+        pinned::any() => |f| pinned::answer(out, p, f, |_| p);
     "hip_4.2" hipHostGetFlags(out: *mut c_uint, p: Address) Immediate, [query(p)],
-        pinned::any() => |f| pinned::answer(out, 0, p, f);
+        pinned::any() => |f| pinned::answer(out, p, f, |_| 0);
     "hip_4.2" hipMemRangeGetAttribute(out: Opaque, size: usize, which: c_int, p: Address, n: usize) Immediate, [query(p)];
     "hip_4.2" hipMemRangeGetAttributes(out: Opaque, sizes: Opaque, which: Opaque, count: usize, p: Address, n: usize) Immediate, [query(p)];
     "hip_4.2" hipMemAdvise(p: Address, n: usize, advice: c_int, on: HipDevice) Immediate, [query(p)];

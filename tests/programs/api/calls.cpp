@@ -194,7 +194,6 @@ CASE(frees_through_the_runtime_that_allocated) {
             CHECK_FAILS(omphip_free(block + 16), NOT_FREEABLE, "16 bytes into");
             CHECK(holds_a_large_block_more_than(before));
             omphip::free(block);
-            omphip::release_parked();
             CHECK(!holds_a_large_block_more_than(before));
             check_unowned(block);
         }

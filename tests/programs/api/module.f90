@@ -50,6 +50,7 @@ contains
     real(c_double), pointer :: cube(:, :, :)
     complex :: on_host(3, 3)
     integer :: scalar, major, minor, patch
+    integer(c_int) :: mode
     integer(c_size_t) :: bytes
     type(omphip_pointer_info) :: info
 
@@ -73,6 +74,8 @@ contains
 
     on_host = 0
     scalar = 0
+    bytes = 1
+    mode = -1
     call check(omphip_query_array(on_host, info) == 0, "a host array")
     call check(info%owner == OMPHIP_OWNER_NONE, "its owner")
     call check(omphip_adopt_array(scalar) == OMPHIP_STATUS_UNKNOWN_POINTER, "a host scalar")
@@ -83,8 +86,12 @@ contains
     call check(omphip_free_array(cube(:, :, 2)) == OMPHIP_STATUS_NOT_FREEABLE, "free a part")
     call check(omphip_free_array(cube) == 0, "free")
     call check(omphip_release_parked(bytes) == 0, "release")
-    call check(bytes == 64000, "the bytes released")
+    call check(bytes == 0, "nothing is parked by default")
     call check(omphip_release_parked() == 0, "release without a count")
+
+    call check(omphip_set_async_mode(OMPHIP_ASYNC_MODE_ASYNC) == 0, "choose a mode")
+    call check(omphip_get_async_mode(mode) == 0, "ask for it")
+    call check(mode == OMPHIP_ASYNC_MODE_ASYNC, "the mode")
   end subroutine
 
   subroutine refused(status, caller)

@@ -24,6 +24,7 @@ CASE(every_shape_is_done_on_return) {
 }
 
 // The source gets its bytes from the held work, so a transfer that ran early would be wrong.
+//@ env: OMPHIP_ASYNC=async
 CASE(async_calls_return_while_their_stream_is_held) {
     with_maps([](Pointer a, Pointer b) {
         hipStream_t stream = new_stream();
@@ -39,6 +40,7 @@ CASE(async_calls_return_while_their_stream_is_held) {
     });
 }
 
+//@ env: OMPHIP_ASYNC=async
 CASE(later_work_on_the_gpu_follows_a_fill) {
     with_maps([](Pointer a, Pointer) {
         hipStream_t stream = new_stream();
@@ -51,6 +53,21 @@ CASE(later_work_on_the_gpu_follows_a_fill) {
         }
         CHECK_FILLED(gpu, 9, SIZE);
         CHECK_FILLED(a, 1, SIZE);
+    });
+}
+
+// By default the copy is HIP's, which would read a pageable source ahead of the stream.
+CASE(a_copy_that_waits_follows_a_fill) {
+    with_maps([](Pointer a, Pointer) {
+        hipStream_t stream = new_stream();
+        Pointer gpu = native();
+        std::memset(a, 0, SIZE);
+        const auto pause = [](void *) { std::this_thread::sleep_for(std::chrono::milliseconds(30)); };
+        CHECK_HIP(hipLaunchHostFunc(stream, pause, nullptr));
+        CHECK_HIP(hipMemsetAsync(a, 9, SIZE, stream));
+        CHECK_HIP(hipMemcpyAsync(gpu, a, SIZE, hipMemcpyDeviceToDevice, stream));
+        CHECK_HIP(hipStreamSynchronize(stream));
+        CHECK_FILLED(gpu, 9, SIZE);
     });
 }
 

@@ -40,8 +40,9 @@ static void run_application(int flags) {
 
 CASE(application_in_the_global_scope) { run_application(RTLD_GLOBAL); }
 
-/* The library then binds to the real HIP and the real OpenMP runtime, not to the shim. */
-//@ env: OMPHIP_ADOPT=eager
+/* The loader then binds the library to the real HIP, and the shim must take its calls back. */
+//@ variant: lazy
+//@ variant: eager OMPHIP_ADOPT=eager
 CASE(application_with_deep_binding) {
     /* ROCr itself must bind as usual, or it would pass by the simulator too. */
     open_library("libhsa-runtime64.so.1", RTLD_LOCAL);

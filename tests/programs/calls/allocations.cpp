@@ -127,7 +127,7 @@ CASE(a_pool_takes_parked_memory) {
 
 namespace {
 
-// Once there is a graph, a freed block stays parked, so that the graph can be launched again.
+// Once there is a graph no block is parked, so that an address comes back as it does without omphip.
 template <class Instantiate> void check_graph_outlives_its_block(const Instantiate &instantiate) {
     constexpr size_t UNCACHED = 20000;
     buffer first = buffer_allocate(UNCACHED, ORIGIN_TARGET_ALLOC, 0);
@@ -145,24 +145,24 @@ template <class Instantiate> void check_graph_outlives_its_block(const Instantia
     buffer_free(&first);
     CHECK_HIP(hipDeviceSynchronize());
 
-    // This would take the address, had it been released.
-    const Buffer rival(UNCACHED, ORIGIN_HIP_MALLOC), second(pattern(UNCACHED), ORIGIN_TARGET_ALLOC);
+    // A parked block would go only to a request of its own size.
+    const Buffer second(pattern(UNCACHED + 4), ORIGIN_TARGET_ALLOC);
     CHECK_EQ(second.data, fill.dst);
     CHECK_HIP(hipGraphLaunch(exec, side_stream()));
     CHECK_HIP(hipStreamSynchronize(side_stream()));
-    CHECK_SAME(second.read(), Bytes(UNCACHED, 7));
+    CHECK_FILLED(second.read().data(), 7, UNCACHED);
 }
 
 } // namespace
 
-CASE(a_graph_made_with_flags_keeps_blocks_parked) {
+CASE(a_graph_made_with_flags_ends_parking) {
     check_graph_outlives_its_block(
         [](auto exec, auto graph) { return hipGraphInstantiateWithFlags(exec, graph, 0); });
 }
 
 #if HIP_AT_LEAST(6, 4)
 //@ only: hip>=6.4
-CASE(a_graph_made_with_parameters_keeps_blocks_parked) {
+CASE(a_graph_made_with_parameters_ends_parking) {
     check_graph_outlives_its_block([](auto exec, auto graph) {
         return hipGraphInstantiateWithParams(exec, graph, address_of(hipGraphInstantiateParams{}));
     });

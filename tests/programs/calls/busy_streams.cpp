@@ -1,6 +1,5 @@
-// The calls that are wrapped so that a release never waits. A block that is freed past the parking
-// limit stays while any stream is busy, however that stream was made and whatever it runs, and goes
-// at the next wait of any kind.
+// A freed block goes at once while a stream is busy, however that stream was made and whatever it
+// runs.
 //@ needs: simulator
 #include "trial.h"
 
@@ -15,7 +14,6 @@
 
 namespace {
 
-// More than the default limit of the 4 GiB GPU.
 constexpr size_t SIZE = 200 << 20;
 
 using Step = std::function<hipError_t(hipStream_t)>;
@@ -36,7 +34,7 @@ uint64_t vram() { return SIMULATOR(simgpu_count)(0, SIMGPU_VRAM_IN_USE); }
 hipError_t synchronize(hipStream_t stream) { return hipStreamSynchronize(stream); }
 
 // `occupy` runs twice, because the first use of a stream or a kernel allocates.
-void check_free_is_put_off(hipStream_t stream, const Step &occupy, const Step &wait = synchronize) {
+void check_frees_beside(hipStream_t stream, const Step &occupy, const Step &wait = synchronize) {
     may_end = true;
     CHECK_HIP(occupy(stream));
     CHECK_HIP(wait(stream));
@@ -49,12 +47,11 @@ void check_free_is_put_off(hipStream_t stream, const Step &occupy, const Step &w
     may_end = false;
     CHECK_HIP(occupy(stream));
     buffer_free(&block);
-    CHECK_GE(vram(), with_block);
+    CHECK_LE(vram(), with_block - SIZE / 2);
 
     may_end = true;
     SIMULATOR(simgpu_release_kernels)(0);
     CHECK_HIP(wait(stream));
-    CHECK_LE(vram(), with_block - SIZE / 2);
 }
 
 // Has the simulator keep the kernel that `launch` starts in flight.
@@ -94,7 +91,7 @@ hipGraphExec_t captured_fill(const Step &begin_capture) {
 
 } // namespace
 
-CASE(a_free_is_put_off_by_every_kind_of_stream) {
+CASE(a_free_beside_every_kind_of_stream) {
     const uint32_t mask = 3;
     const std::function<hipError_t(hipStream_t *)> makers[] = {
         [](hipStream_t *out) { return hipStreamCreate(out); },
@@ -105,17 +102,16 @@ CASE(a_free_is_put_off_by_every_kind_of_stream) {
     std::vector<hipStream_t> streams;
     for (const auto &make : makers) {
         CHECK_HIP(make(&streams.emplace_back()));
-        check_free_is_put_off(streams.back(), add_callback);
+        check_frees_beside(streams.back(), add_callback);
     }
-    check_free_is_put_off(nullptr, add_callback);
-    check_free_is_put_off(hipStreamPerThread, add_callback);
+    check_frees_beside(nullptr, add_callback);
+    check_frees_beside(hipStreamPerThread, add_callback);
     // HIP 7.2 can hang, without omphip too, if a stream with a CU mask goes just after its callback.
     for (const hipStream_t stream : streams)
         CHECK_HIP(hipStreamDestroy(stream));
 }
 
-// The freeing thread cannot ask about that stream.
-CASE(a_free_is_put_off_by_another_threads_own_stream) {
+CASE(a_free_beside_another_threads_own_stream) {
     buffer block = buffer_allocate(SIZE, ORIGIN_TARGET_ALLOC, 0);
     size_t size = 0;
     CHECK_HIP(hipMemPtrGetInfo(block.data, &size));
@@ -126,37 +122,36 @@ CASE(a_free_is_put_off_by_another_threads_own_stream) {
         is_queued = true;
         block_host(nullptr);
         CHECK_HIP(hipStreamSynchronize(hipStreamPerThread));
-        CHECK_LE(vram(), with_block - SIZE / 2);
     });
     while (!is_queued)
         usleep(200);
     buffer_free(&block);
-    CHECK_GE(vram(), with_block);
+    CHECK_LE(vram(), with_block - SIZE / 2);
     may_end = true;
     other.join();
 }
 
-CASE(a_free_is_put_off_by_every_kind_of_work) {
+CASE(a_free_beside_every_kind_of_work) {
     unsigned char *target = nullptr;
     CHECK_HIP(hipMalloc(&target, BLOCK_SIZE));
     void *arguments[] = {&target};
     const void *kernel = constant_reader();
     const hipStream_t stream = side_stream();
     const hipFunction_t function = module_constant_reader();
-    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipLaunchKernel(kernel, 1, 64, arguments, 0, on); }));
-    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipLaunchKernel_spt(kernel, 1, 64, arguments, 0, on); }));
-    check_free_is_put_off(stream, held([&](hipStream_t on) {
+    check_frees_beside(stream, held([&](hipStream_t on) { return hipLaunchKernel(kernel, 1, 64, arguments, 0, on); }));
+    check_frees_beside(stream, held([&](hipStream_t on) { return hipLaunchKernel_spt(kernel, 1, 64, arguments, 0, on); }));
+    check_frees_beside(stream, held([&](hipStream_t on) {
         return hipExtLaunchKernel(kernel, 1, 64, arguments, 0, on, nullptr, nullptr, 0);
     }));
-    check_free_is_put_off(stream, held([&](hipStream_t on) {
+    check_frees_beside(stream, held([&](hipStream_t on) {
         return hipModuleLaunchKernel(function, 1, 1, 1, 64, 1, 1, 0, on, arguments, nullptr);
     }));
-    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipMemsetAsync(target, 0, 64, on); }));
+    check_frees_beside(stream, held([&](hipStream_t on) { return hipMemsetAsync(target, 0, 64, on); }));
 
     hipStream_t earlier;
     CHECK_HIP(hipStreamCreateWithFlags(&earlier, hipStreamNonBlocking));
     for (const bool is_per_thread : {false, true})
-        check_free_is_put_off(
+        check_frees_beside(
             stream,
             [&](hipStream_t on) {
                 CHECK_HIP(add_callback(earlier));
@@ -170,14 +165,14 @@ CASE(a_free_is_put_off_by_every_kind_of_work) {
 
     const hipGraphExec_t graph =
         captured_fill([](hipStream_t on) { return hipStreamBeginCapture(on, hipStreamCaptureModeGlobal); });
-    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipGraphLaunch(graph, on); }));
+    check_frees_beside(stream, held([&](hipStream_t on) { return hipGraphLaunch(graph, on); }));
 #if HIP_AT_LEAST(5, 7)
     const hipGraphExec_t second =
         captured_fill([](hipStream_t on) { return hipStreamBeginCapture_spt(on, hipStreamCaptureModeGlobal); });
-    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipGraphLaunch_spt(second, on); }));
-    check_free_is_put_off(stream, [](hipStream_t on) { return hipStreamAddCallback_spt(on, block_callback, nullptr, 0); });
-    check_free_is_put_off(stream, [](hipStream_t on) { return hipLaunchHostFunc(on, block_host, nullptr); });
-    check_free_is_put_off(stream, [](hipStream_t on) { return hipLaunchHostFunc_spt(on, block_host, nullptr); });
+    check_frees_beside(stream, held([&](hipStream_t on) { return hipGraphLaunch_spt(second, on); }));
+    check_frees_beside(stream, [](hipStream_t on) { return hipStreamAddCallback_spt(on, block_callback, nullptr, 0); });
+    check_frees_beside(stream, [](hipStream_t on) { return hipLaunchHostFunc(on, block_host, nullptr); });
+    check_frees_beside(stream, [](hipStream_t on) { return hipLaunchHostFunc_spt(on, block_host, nullptr); });
 #endif
 #if HIP_AT_LEAST(6, 3)
     hipGraph_t empty;
@@ -185,11 +180,11 @@ CASE(a_free_is_put_off_by_every_kind_of_work) {
     const hipGraphExec_t third = captured_fill([&](hipStream_t on) {
         return hipStreamBeginCaptureToGraph(on, empty, nullptr, nullptr, 0, hipStreamCaptureModeGlobal);
     });
-    check_free_is_put_off(stream, held([&](hipStream_t on) { return hipGraphLaunch(third, on); }));
+    check_frees_beside(stream, held([&](hipStream_t on) { return hipGraphLaunch(third, on); }));
 #endif
 }
 
-CASE(every_kind_of_wait_releases_what_was_put_off) {
+CASE(a_free_before_every_kind_of_wait) {
     const Step waits[] = {
         [](hipStream_t on) { return hipStreamSynchronize_spt(on); },
         [](hipStream_t on) { return poll([=] { return hipStreamQuery(on); }); },
@@ -199,23 +194,22 @@ CASE(every_kind_of_wait_releases_what_was_put_off) {
         [](hipStream_t) { return hipDeviceSynchronize(); },
     };
     for (const Step &wait : waits)
-        check_free_is_put_off(side_stream(), add_callback, wait);
+        check_frees_beside(side_stream(), add_callback, wait);
 }
 
-// A query would invalidate the capture.
-CASE(a_free_is_put_off_by_a_capture) {
+CASE(a_free_beside_a_capture) {
     buffer block = buffer_allocate(SIZE, ORIGIN_TARGET_ALLOC, 0);
     size_t size = 0;
     CHECK_HIP(hipMemPtrGetInfo(block.data, &size));
+    const uint64_t with_block = vram();
     const hipGraphExec_t graph = captured_fill([&](hipStream_t on) {
         const hipError_t status = hipStreamBeginCapture(on, hipStreamCaptureModeGlobal);
         buffer_free(&block);
         return status;
     });
-    const uint64_t with_block = vram();
+    CHECK_LE(vram(), with_block - SIZE / 2);
     CHECK_HIP(hipGraphLaunch(graph, side_stream()));
     CHECK_HIP(hipStreamSynchronize(side_stream()));
-    CHECK_LE(vram(), with_block - SIZE / 2);
 }
 
 // With one GPU there is no peer, and the wrappers must leave HIP's answers as they are.

@@ -27,7 +27,11 @@ template <class Free> void try_free(const char *name, Place place, const Free &r
             size_t size = 0;
             if (used_before)
                 EXPECT_HIP(trial, hipMemPtrGetInfo(block.data, &size));
-            EXPECT_HIP(trial, release(block.data));
+            // HIP 5.2 refuses memory that is not its own, and a caller may rely on that.
+            if (trial.is_control || HIP_AT_LEAST(5, 5))
+                EXPECT_HIP(trial, release(block.data));
+            else
+                CHECK_STATUS(release(block.data), hipErrorInvalidValue), (void)hipGetLastError();
             CHECK_HIP(hipDeviceSynchronize());
             if (!trial.is_control)
                 check_stays_openmps(block.data, block.model);

@@ -119,7 +119,8 @@ void advice() {
                                                hipMemRangeAttributeCoherencyMode, block, AT));
         OBSERVE(trial, value);
     });
-    try_query("hipMemRangeGetAttributes", [](Trial &trial, unsigned char *block) {
+    // HIP answers these two for a pinned block as for the device's memory.
+    try_on_block("hipMemRangeGetAttributes", Place::Device, [](Trial &trial, unsigned char *block) {
         // HIP takes the first size for the number of answers too.
         int value = -1;
         void *answers[sizeof value] = {&value, &value, &value, &value};
@@ -128,7 +129,7 @@ void advice() {
         OBSERVE(trial, hipMemRangeGetAttributes(answers, &size, &asked, 1, block, AT));
         OBSERVE(trial, value);
     });
-    try_query("hipStreamAttachMemAsync", [](Trial &trial, unsigned char *block) {
+    try_on_block("hipStreamAttachMemAsync", Place::Device, [](Trial &trial, unsigned char *block) {
         for (size_t size : {BLOCK_SIZE, AT})
             OBSERVE(trial, hipStreamAttachMemAsync(side_stream(), block, size, hipMemAttachGlobal));
     });

@@ -126,19 +126,26 @@ CASE(copy_by_pointers) {
     CHECK_SAME(settled(to), pattern(SIZE, 2));
 }
 
-//@ support: `hipMemcpyAsync` from pinned memory does not block
-CASE(copy_async) {
-    const Buffer buffer(pattern(SIZE));
+static void check_copy_does_not_block(size_t size) {
+    const Buffer buffer(pattern(size));
     const hipStream_t stream = new_stream();
-    unsigned char *host = pinned(pattern(SIZE, 2));
+    unsigned char *host = pinned(pattern(size, 2));
     Gate gate;
     sem_init(&gate.opened, 0, 0);
     CHECK_HIP(hipStreamAddCallback(stream, wait_at, &gate, 0));
-    CHECK_HIP(hipMemcpyAsync(buffer.data, host, SIZE, hipMemcpyHostToDevice, stream));
+    CHECK_HIP(hipMemcpyAsync(buffer.data, host, size, hipMemcpyHostToDevice, stream));
     sem_post(&gate.opened);
-    CHECK_SAME(settled(buffer), pattern(SIZE, 2));
+    CHECK_SAME(settled(buffer), pattern(size, 2));
     CHECK(!gate.gave_up);
 }
+
+//@ support: `hipMemcpyAsync` of 12 KiB from pinned memory does not block (`OMPHIP_ASYNC=async`)
+//@ env: OMPHIP_ASYNC=async
+CASE(copy_async) { check_copy_does_not_block(SIZE); }
+
+//@ support: The same, of 64 KiB
+//@ env: OMPHIP_ASYNC=async
+CASE(large_copy_async) { check_copy_does_not_block(64 << 10); }
 
 //@ support: `hipMemcpy2D`
 CASE(copy_2d) {

@@ -74,7 +74,7 @@ static void uses_a_small_freed_block(void) {
     hipMemset(block, 0, SMALL); /* called: use-after-free */
 }
 
-static void uses_a_parked_block(void) {
+static void uses_a_freed_adopted_block(void) {
     char *block = omp_target_alloc(LARGE, 0); /* allocated */
     REQUIRE(hipMemset(block, 0, 16) == hipSuccess);
     omp_target_free(block, 0);    /* freed */
@@ -270,7 +270,7 @@ static const struct {
     ENTRY(overruns_a_map),
     ENTRY(overruns_a_global),
     ENTRY(uses_a_small_freed_block),
-    ENTRY(uses_a_parked_block),
+    ENTRY(uses_a_freed_adopted_block),
     ENTRY(uses_an_unmapped_block),
     ENTRY(uses_a_released_block),
     ENTRY(uses_a_small_unmapped_block),

@@ -67,9 +67,9 @@ static void capture_around_use_and_free(int is_on_another_thread) {
 }
 
 //@ origins: target_alloc
-//@ variant: parking
-//@ variant: releasing OMPHIP_PARK_LIMIT=0
-//@ variant: eager_and_blocking OMPHIP_ADOPT=eager OMPHIP_ASYNC=block OMPHIP_PARK_LIMIT=0
+//@ variant: parking OMPHIP_PARK_LIMIT=1G
+//@ variant: releasing
+//@ variant: eager_and_blocking OMPHIP_ADOPT=eager OMPHIP_ASYNC=block
 //@ only: target_alloc|parking
 CASE(first_use_and_free_leave_a_capture_whole) {
     capture_around_use_and_free(0);

@@ -58,7 +58,6 @@ static void free_kept(void) {
 }
 
 /* The handler is younger than HIP's own, so HIP is still whole when it runs. */
-//@ env: OMPHIP_PARK_LIMIT=0
 //@ stdout: freed at exit
 CASE(free_in_an_exit_handler) {
     kept = new_buffer(UNCACHED);
@@ -75,6 +74,5 @@ __attribute__((constructor)) static void construct(int argc, char **argv) {
     use(&kept, 3);
 }
 
-//@ env: OMPHIP_PARK_LIMIT=0
 //@ stdout: freed at exit
 CASE(use_before_main_and_free_after_hip_has_gone) { check_record(&kept); }

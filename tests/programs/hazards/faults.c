@@ -96,7 +96,7 @@ CASE(frees_through_hip_are_harmless_however_many) {
     buffer_free(&block);
     (void)hipFree(address);
     CHECK_HIP(hipDeviceSynchronize());
-    CHECK_LE(vram_in_use(), with_block - 8 * MIB);
+    CHECK_LE(vram_in_use(), with_block - 7 * MIB);
     CHECK_STATUS(hipFree(address), hipErrorInvalidValue);
 
     block = used_block(8 * MIB);

@@ -1,6 +1,4 @@
-/* The shim calls HIP on the program's thread, and must leave that thread as it found it. With a
- * parking limit of 0, every free of a used block makes such calls. */
-//@ env: OMPHIP_PARK_LIMIT=0
+/* The shim calls HIP on the program's thread, and must leave that thread as it found it. */
 //@ only: clang
 #include "steps.h"
 

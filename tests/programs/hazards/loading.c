@@ -29,9 +29,9 @@ static int has_record(void *data) {
 }
 
 /* In the first round, HIP starts under `dlopen`. */
-//@ variant: parking
-//@ variant: releasing OMPHIP_PARK_LIMIT=0
-//@ without-shim[parking]: passes
+//@ variant: parking OMPHIP_PARK_LIMIT=1G
+//@ variant: releasing
+//@ without-shim[releasing]: passes
 //@ stdout: workspace freed
 CASE(a_library_with_device_data_is_loaded_and_unloaded) {
     struct buffer own = buffer_allocate(TOUCHED, ORIGIN_GLOBAL, 0);

@@ -145,6 +145,32 @@ CASE(copies_with_the_host_are_complete_on_return) {
     buffer_free(&buffer);
 }
 
+static void write_source(hipStream_t stream, hipError_t status, void *source) {
+    (void)stream, (void)status;
+    memset(source, NEW, TOUCHED);
+}
+
+/* On its own memory, HIP from 6.4 takes a pageable source at once, ahead of the stream. */
+//@ bars: large
+//@ only: clang hip>=5.7
+//@ without-shim: passes
+CASE(a_pageable_source_is_read_after_the_streams_earlier_work) {
+    struct buffer buffer = holding(OLD, ORIGIN_TARGET_ALLOC, 0);
+    unsigned char source[TOUCHED];
+    for (int is_async = 0; is_async < 2; is_async++) {
+        memset(source, OLD, TOUCHED);
+        store(&buffer, OLD);
+        hold_stream(NULL);
+        CHECK_HIP(hipStreamAddCallback(NULL, write_source, source, 0));
+        release_when_waited_for();
+        CHECK_HIP(is_async ? hipMemcpyAsync(buffer.data, source, TOUCHED, hipMemcpyHostToDevice, NULL)
+                           : hipMemcpy(buffer.data, source, TOUCHED, hipMemcpyHostToDevice));
+        check_holds(&buffer, NEW);
+        end_hold();
+    }
+    buffer_free(&buffer);
+}
+
 /* HIP keeps the host's pages locked until the wait, and LLVM must not go on using that lock. */
 //@ origins: target_alloc
 //@ bars: large
@@ -373,6 +399,7 @@ CASE(calls_on_hips_own_memory_do_not_wait) {
 /* Every call is a block's first use, so adoption must not wait either. */
 //@ origins: target_alloc
 //@ only: clang|target_alloc
+//@ env: OMPHIP_ASYNC=async
 //@ misuse
 CASE(async_calls_return_while_their_stream_is_held) {
     const hipStream_t stream = new_stream();

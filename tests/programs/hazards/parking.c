@@ -1,12 +1,12 @@
-/* What becomes of the memory of a block that HIP has used, once OpenMP frees it. */
+/* Freed blocks that are kept for speed, up to a limit that the user has chosen. */
 //@ vram-mib: 512
 #include "hold.h"
 #include "steps.h"
 
-/* ROCr takes VRAM from the driver in pieces of 2 MiB, and keeps some that are empty. */
-#define SLACK (4 * MIB)
+/* ROCr takes VRAM from the driver in pieces of 2 MiB, and keeps some that are empty. omphip's queue
+ * takes a page. */
+#define SLACK (5 * MIB)
 #define BLOCK (8 * MIB)
-#define DEFAULT_LIMIT (512 * MIB / 32)
 
 static size_t free_vram(void) {
     size_t free = 0, total = 0;
@@ -15,79 +15,34 @@ static size_t free_vram(void) {
     return free;
 }
 
-/* A free that waited would never return, and one that gave the memory back would make the queued
- * copy fault. */
+/* A free that waited would never return. */
 //@ origins: target_alloc map
 //@ only: !hip_malloc
-//@ misuse
-CASE(a_free_below_the_limit_does_not_wait) {
+//@ env: OMPHIP_PARK_LIMIT=16M
+CASE(no_free_waits_on_either_side_of_the_limit) {
     warm_up(0);
-    const hipStream_t stream = new_stream();
-    struct buffer buffer = new_buffer(BLOCK), copy = buffer_allocate(TOUCHED, ORIGIN_HIP_MALLOC, 0);
-    store(&buffer, 7);
-    hold_stream(stream);
-    CHECK_HIP(hipMemcpyAsync(copy.data, buffer.data, TOUCHED, hipMemcpyDeviceToDevice, stream));
-    const uint64_t with_block = vram_in_use();
+    struct buffer kept = new_buffer(BLOCK), too_large = new_buffer(4 * BLOCK);
+    const unsigned char *const address = kept.data;
+    use(&kept, 7);
+    use(&too_large, 7);
+    hold_stream(new_stream());
+    const uint64_t with_blocks = vram_in_use();
 
-    buffer_free(&buffer);
+    buffer_free(&kept);
+    CHECK_GE(vram_in_use(), with_blocks);
+    buffer_free(&too_large);
+    CHECK_NEAR(vram_in_use(), with_blocks - 4 * BLOCK, SLACK);
+    kept = new_buffer(BLOCK);
+    CHECK_EQ(kept.data, address);
     end_hold();
-    CHECK_GE(vram_at_release(), with_block);
-    check_holds(&copy, 7);
-
-    const uint64_t parked = vram_in_use();
-    CHECK_HIP(hipDeviceSynchronize());
-    CHECK_LE(vram_in_use(), parked - BLOCK);
-    buffer_free(&copy);
+    use(&kept, 8);
+    buffer_free(&kept);
 }
 
 //@ origins: target_alloc
 //@ only: clang|target_alloc
-//@ env: OMPHIP_PARK_LIMIT=16M
-//@ misuse
-CASE(a_free_above_a_chosen_limit_waits_for_queued_work) {
-    warm_up(0);
-    const hipStream_t stream = new_stream();
-    struct buffer buffer = new_buffer(2 * DEFAULT_LIMIT);
-    struct buffer copy = buffer_allocate(TOUCHED, ORIGIN_HIP_MALLOC, 0);
-    store(&buffer, 7);
-    hold_stream(stream);
-    CHECK_HIP(hipMemcpyAsync(copy.data, buffer.data, TOUCHED, hipMemcpyDeviceToDevice, stream));
-    const uint64_t with_block = vram_in_use();
-
-    release_when_waited_for();
-    buffer_free(&buffer);
-    CHECK(!is_held());
-    end_hold();
-    CHECK_GE(vram_at_release(), with_block);
-    check_holds(&copy, 7);
-    buffer_free(&copy);
-}
-
-static void ask_openmp(hipStream_t stream, hipError_t status, void *answer) {
-    (void)stream, (void)status;
-    *(int *)answer = omp_target_is_present(answer, 0);
-}
-
-/* libgomp frees under a lock that the question takes too. */
-//@ origins: target_alloc map
-//@ env: OMPHIP_PARK_LIMIT=16M
-CASE(a_free_above_a_chosen_limit_lets_queued_work_call_openmp) {
-    warm_up(0);
-    const hipStream_t stream = new_stream();
-    struct buffer buffer = new_buffer(2 * DEFAULT_LIMIT);
-    use(&buffer, 7);
-    int answer = -1;
-    hold_stream(stream);
-    CHECK_HIP(hipStreamAddCallback(stream, ask_openmp, &answer, 0));
-    release_when_waited_for();
-    buffer_free(&buffer);
-    CHECK(!is_held());
-    end_hold();
-    CHECK_EQ(answer, 0);
-}
-
-//@ origins: target_alloc
-//@ only: clang|target_alloc
+//@ variant: no_parking
+//@ variant: parking OMPHIP_PARK_LIMIT=16M
 CASE(free_memory_is_counted_truly) {
     warm_up(0);
     const size_t before = free_vram();
@@ -119,7 +74,7 @@ static void take_thirds(const enum origin *askers, size_t count) {
     }
 }
 
-//@ variant: default_limit
+//@ variant: no_parking
 //@ variant: no_limit OMPHIP_PARK_LIMIT=1T
 //@ variant: no_limit_or_cache OMPHIP_PARK_LIMIT=1T LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0
 //@ only: clang|no_limit
@@ -151,18 +106,15 @@ static void check_parked_at_most(size_t limit) {
     CHECK_GE(most, before + limit / 2);
 }
 
-CASE(parked_memory_stays_within_the_default_limit) { check_parked_at_most(DEFAULT_LIMIT); }
-
 //@ env: "OMPHIP_PARK_LIMIT= 40 m "
 //@ only: clang hip6.4
 CASE(parked_memory_stays_within_a_chosen_limit) { check_parked_at_most(40 * MIB); }
 
-//@ env: OMPHIP_PARK_LIMIT=0
-//@ only: clang hip5.2|hip7.2
-CASE(nothing_stays_parked_with_a_limit_of_zero) { check_parked_at_most(0); }
+CASE(nothing_stays_parked_by_default) { check_parked_at_most(0); }
 
 /* Sizes on both sides of LLVM's default threshold, freed and taken again in a shifting order. */
 //@ variant: cache_on
+//@ variant: parking OMPHIP_PARK_LIMIT=1M
 //@ variant: cache_off LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0
 //@ variant: cache_huge LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=4294967296
 //@ only: clang
@@ -184,9 +136,8 @@ CASE(blocks_come_back_with_true_records) {
     }
 }
 
-/* The other cases show that a wait for the device releases a block, which then cannot be reused. */
 //@ only: clang
-//@ env: OMPHIP_LOG=info
+//@ env: OMPHIP_LOG=info OMPHIP_PARK_LIMIT=1M
 //@ stderr: reused
 CASE(a_small_block_that_every_time_step_frees_stays_parked) {
     for (int step = 1; step <= 12; step++) {

@@ -110,7 +110,7 @@ CASE(a_random_program_runs_as_without_the_shim) {
     for (int i = 0; i < THREADS; i++)
         join_thread(threads[i]);
     CHECK_HIP(hipStreamSynchronize(workers[0].stream));
-    /* The default limit, and the empty pieces that ROCr keeps. */
-    CHECK_LE(vram_in_use(), before + 16 * MIB + 8 * MIB);
+    /* The empty pieces that ROCr keeps, and omphip's queue. */
+    CHECK_LE(vram_in_use(), before + 8 * MIB);
     CHECK_HIP(hipFree(ballast));
 }

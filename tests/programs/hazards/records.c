@@ -94,7 +94,7 @@ CASE(a_freed_address_comes_back_from_malloc_as_host_memory) {
     }
 }
 
-/* Far more than HIP 5.2 itself loses at each reset, and small enough to be parked. */
+/* Far more than HIP 5.2 itself loses at each reset. */
 #define BLOCK (100 * MIB)
 
 //@ variant: lazy

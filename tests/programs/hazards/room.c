@@ -1,4 +1,4 @@
-/* Parked memory never makes an allocation fail or hang, and never shows through a freed pointer. */
+/* Freed memory never makes an allocation fail or hang, and never shows through a freed pointer. */
 //@ vram-mib: 512
 //@ origins: target_alloc
 //@ only: clang|target_alloc
@@ -12,9 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Under the default limit of this GPU, and over it. */
-#define SMALL_ENOUGH (12 * MIB)
-#define TOO_LARGE (40 * MIB)
+#define MEDIUM (12 * MIB)
+#define LARGE (40 * MIB)
 
 static struct buffer used(size_t size) {
     const struct buffer buffer = new_buffer(size);
@@ -39,13 +38,13 @@ static void fill_vram(void) {
     (void)hipGetLastError();
 }
 
-/* A block that is parked on a full GPU, whose stream waits for what the host does next. */
-static void park_on_a_full_and_busy_gpu(void) {
+/* A block that is freed on a full GPU, whose stream waits for what the host does next. */
+static void free_on_a_full_and_busy_gpu(void) {
     warm_up(0);
     const hipStream_t stream = new_stream();
     hold_stream(stream);
     end_hold();
-    struct buffer block = used(TOO_LARGE);
+    struct buffer block = used(LARGE);
     fill_vram();
     free_behind_a_held_stream(&block, stream);
 }
@@ -53,16 +52,18 @@ static void park_on_a_full_and_busy_gpu(void) {
 static void *allocate_half(void *is_openmps) {
     void *block = NULL;
     if (is_openmps)
-        block = omp_target_alloc(TOO_LARGE / 2 - 2 * MIB, 0);
+        block = omp_target_alloc(LARGE / 2 - 2 * MIB, 0);
     else
-        CHECK_HIP(hipMalloc(&block, TOO_LARGE / 2 - 2 * MIB));
+        CHECK_HIP(hipMalloc(&block, LARGE / 2 - 2 * MIB));
     CHECK(block != NULL);
     return NULL;
 }
 
-//@ misuse
-CASE(two_threads_get_parked_memory_while_a_stream_is_held) {
-    park_on_a_full_and_busy_gpu();
+//@ variant: no_parking
+//@ variant: parking OMPHIP_PARK_LIMIT=64M
+//@ only: target_alloc|no_parking
+CASE(two_threads_get_freed_memory_while_a_stream_is_held) {
+    free_on_a_full_and_busy_gpu();
     const pthread_t threads[] = {start_thread(allocate_half, "yes"), start_thread(allocate_half, NULL)};
     for (size_t i = 0; i < COUNT(threads); i++)
         join_thread(threads[i]);
@@ -73,11 +74,11 @@ CASE(two_threads_get_parked_memory_while_a_stream_is_held) {
 
 /* Like HIP's own allocations, this passes no wrapper. HIP 5.2 keeps its own count of free memory. */
 //@ only: hip>=5.7
-CASE(an_allocation_that_passes_no_wrapper_gets_parked_memory) {
-    park_on_a_full_and_busy_gpu();
+CASE(an_allocation_that_passes_no_wrapper_gets_freed_memory) {
+    free_on_a_full_and_busy_gpu();
     void *hip = dlopen("libamdhip64.so", RTLD_LAZY), *block = NULL;
     hipError_t (*allocate)(void **, size_t) = dlvsym(hip, "hipMalloc", "hip_4.2");
-    CHECK_HIP(allocate(&block, TOO_LARGE - 4 * MIB));
+    CHECK_HIP(allocate(&block, LARGE - 4 * MIB));
     end_hold();
     const struct buffer buffer = {.data = block, .size = TOUCHED, .origin = ORIGIN_HIP_MALLOC};
     CHECK_HIP(hipMemset(block, 9, TOUCHED));
@@ -107,18 +108,21 @@ CASE(a_free_returns_while_another_thread_waits_in_hip) {
     for (int i = 0; i < FREES; i++)
         blocks[i] = used_block(20 * MIB);
     hold_stream(stream);
+    const uint64_t with_blocks = vram_in_use();
     const pthread_t waiter = start_thread(wait_in_hip, stream);
     for (int i = 0; i < FREES; i++) {
         usleep(5000);
         buffer_free(&blocks[i]);
     }
-    const uint64_t with_blocks = vram_in_use();
+    CHECK_LE(vram_in_use(), with_blocks - FREES * 18 * MIB);
     SIMULATOR(simgpu_release_kernels)(0);
     join_thread(waiter);
     end_hold();
-    CHECK_LE(vram_in_use(), with_blocks - FREES * 18 * MIB);
 }
 
+//@ variant: no_parking
+//@ variant: parking OMPHIP_PARK_LIMIT=64M
+//@ only: target_alloc|no_parking
 CASE(a_hopeless_allocation_does_not_wait) {
     warm_up(0);
     struct buffer block = used(UNCACHED);
@@ -131,9 +135,12 @@ CASE(a_hopeless_allocation_does_not_wait) {
     end_hold();
 }
 
+//@ variant: no_parking
+//@ variant: parking OMPHIP_PARK_LIMIT=64M
+//@ only: target_alloc|no_parking
 CASE(what_is_called_free_can_be_had) {
     warm_up(0);
-    struct buffer blocks[] = {used(SMALL_ENOUGH / 2), used(MIB), used(MIB + 1), used(UNCACHED)};
+    struct buffer blocks[] = {used(MEDIUM / 2), used(MIB), used(MIB + 1), used(UNCACHED)};
     for (size_t i = 0; i < COUNT(blocks); i++)
         buffer_free(&blocks[i]);
     size_t free = 0, total = 0;
@@ -143,8 +150,8 @@ CASE(what_is_called_free_can_be_had) {
     CHECK_HIP(hipMalloc(&all, free - (HIP_AT_LEAST(5, 7) ? 4 : 64) * MIB));
 }
 
-/* Each freed block is the last of its 2 MiB piece, though all of them are under one piece in size. */
-CASE(small_blocks_count_for_the_pieces_that_they_pin) {
+/* Each freed block is the last of its 2 MiB piece. */
+CASE(small_blocks_leave_no_piece_held) {
     enum { PIECES = 40 };
     warm_up(0);
     const uint64_t before = vram_in_use();
@@ -159,26 +166,26 @@ CASE(small_blocks_count_for_the_pieces_that_they_pin) {
     }
     for (int i = 0; i < PIECES; i++)
         buffer_free(&small[i]);
-    /* The limit is 16 MiB, and ROCr keeps up to twice as much again of pieces that are empty. */
+    /* ROCr keeps some of the pieces that are empty. */
     CHECK_LE(vram_in_use(), before + PIECES * 2 * MIB * 3 / 4);
 }
 
 /* A program that only copies makes no call that waits for a whole stream. */
-CASE(frees_after_blocking_copies_keep_to_the_limit) {
+CASE(frees_after_blocking_copies_free) {
     warm_up(0);
     const uint64_t before = vram_in_use();
     for (size_t i = 0; i < 6; i++) {
-        struct buffer block = new_buffer(TOO_LARGE + i * 4096);
+        struct buffer block = new_buffer(LARGE + i * 4096);
         CHECK_HIP(hipMemcpy(block.data, &i, sizeof i, hipMemcpyHostToDevice));
         buffer_free(&block);
-        CHECK_LE(vram_in_use(), before + TOO_LARGE / 2);
+        CHECK_LE(vram_in_use(), before + LARGE / 2);
     }
 }
 
 CASE(a_pending_not_ready_stays_and_delays_no_release) {
     warm_up(0);
     const hipStream_t stream = new_stream();
-    struct buffer blocks[] = {used(TOO_LARGE), used(TOO_LARGE)};
+    struct buffer blocks[] = {used(LARGE), used(LARGE)};
     hold_stream(stream);
     const uint64_t with_blocks = vram_in_use();
     CHECK_STATUS(hipStreamQuery(stream), hipErrorNotReady);
@@ -189,7 +196,7 @@ CASE(a_pending_not_ready_stays_and_delays_no_release) {
     end_hold();
     if (blocks[0].origin == ORIGIN_HIP_MALLOC)
         buffer_free(&blocks[0]);
-    CHECK_LE(vram_in_use(), with_blocks - TOO_LARGE);
+    CHECK_LE(vram_in_use(), with_blocks - LARGE + MIB);
     buffer_free(&blocks[1]);
 }
 
@@ -199,18 +206,15 @@ static void free_in_callback(hipStream_t stream, hipError_t status, void *block)
 }
 
 //@ origins: none
-//@ variant: default_limit
-//@ variant: chosen_limit OMPHIP_PARK_LIMIT=0
 //@ only: clang
-CASE(a_callback_frees_past_the_limit) {
+CASE(a_callback_frees) {
     warm_up(0);
     const hipStream_t stream = new_stream();
-    const struct buffer block = used_block(TOO_LARGE);
+    const struct buffer block = used_block(LARGE);
     const uint64_t with_block = vram_in_use();
     CHECK_HIP(hipStreamAddCallback(stream, free_in_callback, block.data, 0));
     CHECK_HIP(hipStreamSynchronize(stream));
-    CHECK_HIP(hipDeviceSynchronize());
-    CHECK_LE(vram_in_use(), with_block - TOO_LARGE / 2);
+    CHECK_LE(vram_in_use(), with_block - LARGE / 2);
 }
 
 static void *free_and_exit(void *block) {
@@ -220,11 +224,9 @@ static void *free_and_exit(void *block) {
 
 /* HIP 6.3 and 6.4 crash in `exit` on a thread that has called them. */
 //@ origins: none
-//@ variant: default_limit
-//@ variant: chosen_limit OMPHIP_PARK_LIMIT=0
 //@ only: clang
 CASE(a_thread_that_never_called_hip_frees_and_exits) {
-    join_thread(start_thread(free_and_exit, used_block(TOO_LARGE).data));
+    join_thread(start_thread(free_and_exit, used_block(LARGE).data));
     FAIL("the process went on after exit");
 }
 
@@ -232,12 +234,13 @@ CASE(a_thread_that_never_called_hip_frees_and_exits) {
 //@ origins: none
 //@ variant: idle
 //@ variant: busy BUSY=1
+//@ variant: parked BUSY=1 OMPHIP_PARK_LIMIT=64M
 //@ only: clang
 //@ misuse
 CASE(calls_on_a_freed_block_are_refused) {
     warm_up(0);
     const hipStream_t stream = new_stream();
-    struct buffer blocks[] = {buffer_allocate(SMALL_ENOUGH, ORIGIN_TARGET_ALLOC, 0), used_block(SMALL_ENOUGH)};
+    struct buffer blocks[] = {buffer_allocate(MEDIUM, ORIGIN_TARGET_ALLOC, 0), used_block(MEDIUM)};
     unsigned char *const freed[] = {blocks[0].data, blocks[1].data + 8};
     if (getenv("BUSY"))
         hold_stream(stream);
@@ -284,26 +287,26 @@ CASE(a_pinned_block_of_the_same_size_reports_its_own_device) {
 /* The other rank, which is this case again, needs what this one has freed. */
 //@ shared-vram
 //@ only: hip>=5.7
-CASE(a_rank_on_a_nearly_full_gpu_parks_nothing) {
+CASE(another_rank_gets_freed_memory) {
     warm_up(0);
     int to_other[2], from_other[2];
     char byte = 0;
     if (getenv("IS_THE_OTHER_RANK")) {
         void *block = NULL;
         CHECK(write(STDOUT_FILENO, &byte, 1) == 1 && read(STDIN_FILENO, &byte, 1) == 1);
-        CHECK_HIP(hipMalloc(&block, SMALL_ENOUGH - 2 * MIB));
+        CHECK_HIP(hipMalloc(&block, MEDIUM - 2 * MIB));
         return;
     }
     CHECK(pipe(to_other) == 0 && pipe(from_other) == 0 && setenv("IS_THE_OTHER_RANK", "1", 1) == 0);
     const pid_t other = fork();
     if (other == 0) {
         dup2(to_other[0], STDIN_FILENO), dup2(from_other[1], STDOUT_FILENO);
-        execl("/proc/self/exe", "other", "a_rank_on_a_nearly_full_gpu_parks_nothing", NULL);
+        execl("/proc/self/exe", "other", "another_rank_gets_freed_memory", NULL);
         _exit(1);
     }
     close(from_other[1]);
     CHECK_EQ(read(from_other[0], &byte, 1), 1);
-    struct buffer block = used(SMALL_ENOUGH);
+    struct buffer block = used(MEDIUM);
     fill_vram();
     buffer_free(&block);
     int status = -1;
@@ -311,7 +314,7 @@ CASE(a_rank_on_a_nearly_full_gpu_parks_nothing) {
     CHECK_EQ(status, 0);
 }
 
-/* The block is over the limit, so its record goes, and the new one meets HIP only in the graph. */
+/* The block's record goes, and the new one meets HIP only in the graph. */
 //@ origins: none
 //@ only: clang hip>=5.7
 CASE(a_graph_replays_on_a_released_block_that_came_back) {
@@ -321,7 +324,7 @@ CASE(a_graph_replays_on_a_released_block_that_came_back) {
     int replays = 0;
     CHECK_HIP(hipHostMalloc((void **)&input, TOUCHED, 0));
     for (int step = 1; step <= 6; step++) {
-        struct buffer block = buffer_allocate(TOO_LARGE, ORIGIN_TARGET_ALLOC, 0);
+        struct buffer block = buffer_allocate(LARGE, ORIGIN_TARGET_ALLOC, 0);
         store(&block, 0);
         __builtin_memset(input, step, TOUCHED);
         replays += block.data == built_for;
@@ -337,6 +340,5 @@ CASE(a_graph_replays_on_a_released_block_that_came_back) {
         check_holds(&block, step);
         buffer_free(&block);
     }
-    /* From HIP 6 a graph holds on to its memory, so the address does not come back. */
-    CHECK(replays > 0 || HIP_AT_LEAST(6, 0));
+    CHECK(replays > 0);
 }

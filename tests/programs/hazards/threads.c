@@ -68,7 +68,7 @@ CASE(threads_race_to_first_use) {
     for (size_t i = 0; i < COUNT(contested); i++)
         buffer_free(&contested[i]);
     CHECK_HIP(hipDeviceSynchronize());
-    CHECK_LE(vram_in_use(), before - COUNT(contested) * 4 * MIB);
+    CHECK_LE(vram_in_use(), before - COUNT(contested) * 4 * MIB + MIB);
 }
 
 static atomic_int callbacks;

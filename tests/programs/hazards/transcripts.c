@@ -26,27 +26,23 @@ static void print_footprint(const char *moment) {
     putchar('\n');
 }
 
-/* It works on one GPU of two, and never on the null stream, which costs a queue. */
+/* It works on one GPU of two, never on the null stream, which costs a queue, and frees nothing
+ * that HIP has used until its last step. */
 TRANSCRIPT(footprint) {
     struct buffer openmp = buffer_allocate(UNCACHED, ORIGIN_TARGET_ALLOC, 0);
+    struct buffer unused = buffer_allocate(UNCACHED, ORIGIN_TARGET_ALLOC, 0);
     struct buffer native = buffer_allocate(UNCACHED, ORIGIN_HIP_MALLOC, 0);
     struct buffer *const chosen = selected_origin() == ORIGIN_HIP_MALLOC ? &native : &openmp;
-    check_record(chosen);
-    print_footprint("query");
-
     const hipStream_t stream = new_stream();
     unsigned char *pinned = NULL;
     CHECK_HIP(hipHostMalloc((void **)&pinned, TOUCHED, 0));
     CHECK_HIP(hipMemsetAsync(chosen->data, 1, TOUCHED, stream));
     CHECK_HIP(hipMemcpyWithStream(pinned, chosen->data, TOUCHED, hipMemcpyDeviceToHost, stream));
     CHECK_FILLED(pinned, 1, TOUCHED);
-    print_footprint("fill and copy");
-
-    buffer_free(&openmp);
-    print_footprint("free");
+    check_record(chosen);
+    buffer_free(&unused);
     CHECK_HIP(hipDeviceSynchronize());
-    print_footprint("release");
-    buffer_free(&native);
+    print_footprint("before a release");
 }
 
 /* Among them are the edges of the address space, and of a block's last page. */

@@ -87,3 +87,17 @@ CASE(global_is_refused) {
     CHECK_STATUS(hipIpcGetMemHandle(&handle, global.base), hipErrorInvalidValue);
     CHECK_SAME(global.read_in_region(), pattern(1000));
 }
+
+// A handle opens at the start of its block, and GCC packs these arrays into one.
+CASE(a_handle_is_of_its_own_array_or_is_refused) {
+    Bytes first(1 << 16), second(1 << 16);
+    unsigned char *a = first.data(), *b = second.data();
+#pragma omp target data map(to : a[0 : 1 << 16], b[0 : 1 << 16]) use_device_ptr(a, b)
+    for (unsigned char *array : {a, b}) {
+        void *base = nullptr;
+        size_t size = 0;
+        hipIpcMemHandle_t handle;
+        CHECK_HIP(hipMemGetAddressRange(&base, &size, array));
+        CHECK_STATUS(hipIpcGetMemHandle(&handle, array), base == array ? hipSuccess : hipErrorInvalidValue);
+    }
+}

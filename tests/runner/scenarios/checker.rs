@@ -23,7 +23,7 @@ const SURVIVABLE: [&str; 18] = [
     "overruns_a_map",
     "overruns_a_global",
     "uses_a_small_freed_block",
-    "uses_a_parked_block",
+    "uses_a_freed_adopted_block",
     "uses_an_unmapped_block",
     "uses_freed_hip_memory",
     "frees_twice",

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use omphip_tests::{Build, Compiler, Launch, Output, Result, Stack, Suite, product};
+use omphip_tests::{Bar, Build, Compiler, Launch, Output, Result, Stack, Suite, product};
 
 /// On each stack, so that the four main ones make two hundred together.
 const EXITS: usize = 50;
@@ -44,6 +44,11 @@ pub fn register(suite: &mut Suite) {
     ] {
         let name = format!("as_without_the_shim::{transcript}");
         suite.on_stacks(&name, "", move |stack| as_without_shim(stack, transcript));
+    }
+    for seed in 1..=3 {
+        let name = format!("as_without_the_shim::habits_{seed}");
+        let on = "hip5.7|hip6.4|hip7.2";
+        suite.on_stacks(&name, on, move |stack| habits(stack, seed));
     }
     suite.on_stacks("a_withheld_tool_table_is_told_once", "", |stack| {
         let launch = Launch::new(stack, program(stack, Compiler::Clang)?).arg("loaded_too_late");
@@ -135,6 +140,18 @@ fn as_without_shim(stack: &'static Stack, transcript: &str) -> Result {
     Ok(())
 }
 
+fn habits(stack: &'static Stack, seed: u32) -> Result {
+    stack.needs("simulator")?;
+    let launch = Launch::new(stack, program(stack, Compiler::Clang)?).arg("habits");
+    let launch = launch.bar(Bar::Large).vram_mib(1024).shared_vram()?;
+    let launch = launch.env("LIBOMPTARGET_HEAP_SIZE", "1048576");
+    let launch = launch.env("SEED", seed.to_string());
+    let control = launch.clone().without_shim().run()?;
+    control.success()?.stdout_has("the other rank: y")?;
+    control.stdout_has("same address: 1")?;
+    check_same(launch.run()?.shim_is_silent()?, &control)
+}
+
 fn unnoticed_in(launch: Launch) -> Result {
     let mut control = launch.run()?;
     control.stdout += "preloaded\n";
@@ -174,10 +191,10 @@ fn nonsense_is_told() -> Result {
     Ok(())
 }
 
-/// The case needs adoption, parking and calls that are truly asynchronous.
+/// The case needs adoption, and calls that wait.
 fn nonsense_is_harmless(stack: &'static Stack) -> Result {
     let launch = Launch::new(stack, program(stack, Compiler::Clang)?);
-    let launch = launch.arg("a_free_below_the_limit_does_not_wait");
+    let launch = launch.arg("plain_calls_are_complete_on_return");
     let launch = SETTINGS
         .iter()
         .fold(launch, |launch, name| launch.env(name, "banana"));

@@ -48,10 +48,13 @@ fn compare(machine: Machine) -> Result {
 
     // A call that is merely slow looks like one that waits, until it is given far longer.
     let departs = |past: &Verdicts, control: &Verdicts, cell: &String| {
-        // A graph can hold a zero-copy map only as pageable memory, for which HIP itself waits.
-        let is_hips_wait = machine.bar == Bar::Apu && !cell.starts_with("stream");
+        // A graph holds a zero-copy map as pageable memory, and a copy of such memory waits.
+        let is_pageable = !cell.starts_with("stream") || cell.contains("pageable");
+        let is_hips_wait = machine.bar == Bar::Apu && is_pageable;
         let is_new = matches!(past[cell].as_str(), "refused" | "crashes");
-        let is_excused = is_hips_wait && is_new && waits(&now[cell]);
+        // HIP reads such a source ahead of the stream, which gives wrong data and is not kept.
+        let reads_a_map = cell.starts_with("stream") && cell.ends_with(" map to hipMalloc");
+        let is_excused = (is_hips_wait && is_new || reads_a_map) && waits(&now[cell]);
         !is_allowed(&past[cell], &control[cell], &now[cell]) && !is_excused
     };
     let doubtful: Vec<_> = (cells.iter())

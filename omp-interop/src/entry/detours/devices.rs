@@ -52,10 +52,13 @@ pub unsafe fn copy_graph(out: *const Address, graph: Address, forward: Forward<'
 
 pub fn launch_graph(executable: Address, stream: Stream, forward: Forward<'_>) -> Status {
     graphs::before_launch(stream);
+    let waits = graphs::waits(executable) && completion::keeps_the_past(stream);
+    // HIP would take a pageable source ahead of the stream's earlier work.
+    if waits && hip::version().is_some_and(hip::Version::returns_early_where_it_can) {
+        completion::wait(stream);
+    }
     match forward() {
-        Status::SUCCESS if graphs::waits(executable) && completion::keeps_the_past(stream) => {
-            completion::wait(stream)
-        }
+        Status::SUCCESS if waits => completion::wait(stream),
         status => status,
     }
 }

@@ -1,42 +1,78 @@
-//! Questions about OpenMP's pinned blocks. Their records come from a pool, so HIP would call them
-//! the device's memory. They get the answers that `hipHostMalloc` memory gets.
+//! Questions about OpenMP's pinned blocks, which get the answers that `hipHostMalloc` memory gets.
+//! HIP would call such a block the device's: its record comes from a pool, or it has none.
 
 use super::Forward;
-use super::devices::then;
 use crate::base::ids::{Address, Place};
-use crate::blocks::{REGISTRY, Stage};
+use crate::blocks::{Block, REGISTRY};
+use crate::engine::devices;
 use crate::hip::params::PointerAttributes;
 use crate::hip::{self, Status, ffi};
 use std::ffi::{c_int, c_uint, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Whether any pinned block has been adopted. Until then the queries take no detour.
+/// Whether HIP has been given any pinned block. Until then the queries take no detour.
 #[inline(always)]
 pub fn any() -> bool {
-    crate::engine::devices::HAS_PINNED_RECORDS.load(Relaxed)
+    devices::HAS_MET_PINNED.load(Relaxed)
 }
 
-fn is_pinned(address: Address) -> bool {
-    let block = REGISTRY.find(address);
-    block.is_some_and(|block| block.place == Place::Host && block.life.stage == Stage::Adopted)
+fn block_at(address: Address) -> Option<Block> {
+    (REGISTRY.find(address)).filter(|block| block.place == Place::Host && block.life.is_live())
 }
 
 fn host_type() -> c_int {
     hip::version().map_or(0, hip::Version::host_memory_type)
 }
 
-/// `hipPointerGetAttributes`.
+/// Writes `value` to `out`, if `at` is in a pinned block.
 ///
 /// # Safety
-/// A call that succeeds has written `out`.
-pub unsafe fn attributes(out: *mut PointerAttributes, at: Address, forward: Forward<'_>) -> Status {
-    then(forward, || {
-        if is_pinned(at) {
-            // SAFETY: the caller's promise.
-            let out = unsafe { &mut *out };
-            (out.memory_type, out.host_pointer) = (host_type(), at);
-        }
-    })
+/// `out` is null or writable.
+pub unsafe fn answer<T>(
+    out: *mut T,
+    at: Address,
+    forward: Forward<'_>,
+    value: impl FnOnce(&Block) -> T,
+) -> Status {
+    let Some(block) = block_at(at).filter(|_| !out.is_null()) else {
+        return forward();
+    };
+    // SAFETY: the caller's promise.
+    unsafe { out.write(value(&block)) };
+    ffi::set_last_error(Status::SUCCESS)
+}
+
+pub fn attributes(at: Address) -> PointerAttributes {
+    let device = devices::recording(Place::Host).or_else(|| ffi::current_device().ok());
+    let blank = PointerAttributes::default();
+    PointerAttributes {
+        memory_type: host_type(),
+        device: device.unwrap_or(blank.device),
+        device_pointer: at,
+        host_pointer: at,
+        ..blank
+    }
+}
+
+/// `hipMemGetAddressRange`.
+///
+/// # Safety
+/// Each result is null or writable.
+pub unsafe fn range(
+    base: *mut Address,
+    size: *mut usize,
+    at: Address,
+    forward: Forward<'_>,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe {
+        answer(size, at, forward, |block| {
+            if let Some(base) = base.as_mut() {
+                *base = block.base;
+            }
+            block.size
+        })
+    }
 }
 
 /// `hipPointerGetAttribute` and its list form.
@@ -53,8 +89,9 @@ pub unsafe fn listed_attributes(
 ) -> Status {
     const MEMORY_TYPE: c_int = 2;
     const HOST_POINTER: c_int = 4;
+    const POOL: c_int = 17;
     let mut status = forward();
-    if which.is_null() || outs.is_null() || !is_pinned(at) {
+    if which.is_null() || outs.is_null() || block_at(at).is_none() {
         return status;
     }
     for index in 0..count as usize {
@@ -63,6 +100,10 @@ pub unsafe fn listed_attributes(
             match (*which.add(index), *outs.add(index)) {
                 (_, out) if out.is_null() => return status,
                 (MEMORY_TYPE, out) => out.cast::<c_int>().write(host_type()),
+                (POOL, out) if hip::version().is_some_and(|it| it.major >= 7) => {
+                    out.cast::<Address>().write(Address::NULL);
+                    status = ffi::set_last_error(Status::INVALID_VALUE);
+                }
                 (HOST_POINTER, out) => {
                     out.cast::<Address>().write(at);
                     // HIP refuses this attribute of the device's memory.
@@ -76,17 +117,4 @@ pub unsafe fn listed_attributes(
         }
     }
     status
-}
-
-/// `hipHostGetDevicePointer` and `hipHostGetFlags`, which give `value`.
-///
-/// # Safety
-/// `out` is null or writable.
-pub unsafe fn answer<T>(out: *mut T, value: T, at: Address, forward: Forward<'_>) -> Status {
-    if out.is_null() || !is_pinned(at) {
-        return forward();
-    }
-    // SAFETY: the caller's promise.
-    unsafe { out.write(value) };
-    ffi::set_last_error(Status::SUCCESS)
 }

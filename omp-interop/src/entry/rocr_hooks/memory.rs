@@ -113,7 +113,7 @@ unsafe fn allocate(
     };
     guard::instead_of(forward, |forward| {
         if !caller::is_plainly_openmp(return_address) {
-            let announced = thread::with(|thread| thread.announced.get());
+            let announced = thread::with(|thread| thread.announced.get()).map(|(base, _)| base);
             if let Some(base) = announced.or_else(|| adopt::take_offer(request)) {
                 return hand_out(base);
             }
@@ -188,7 +188,7 @@ fn free(base: Address, return_address: usize, forward: impl Fn() -> HsaStatus) -
 /// `None` for memory that is not OpenMP's.
 #[inline(never)]
 fn free_in_full(base: Address, return_address: usize) -> Option<HsaStatus> {
-    if thread::with(|thread| thread.announced.get()) == Some(base) {
+    if thread::with(|thread| thread.announced.get()).is_some_and(|(it, _)| it == base) {
         return Some(SUCCESS);
     }
     let block = REGISTRY.find(base);

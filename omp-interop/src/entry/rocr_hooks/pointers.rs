@@ -32,6 +32,10 @@ pub unsafe extern "C" fn pointer_info(
     if is_hidden {
         pageable::describe_as_unknown(info);
     }
+    // Of a variable ROCr gives the whole image, and an observer would forget that many bytes.
+    if let Some((_, size)) = thread::with(|thread| thread.announced.get()) {
+        info.bytes = size;
+    }
     let is_vouched = vouched.contains(&Some(address));
     let lock = pageable::locked_base(info);
     if is_vouched || lock.is_some() {

@@ -151,6 +151,10 @@ unsafe fn queue(
     unsafe {
         match ends.route {
             Route::Host(copy) | Route::Gpu { copy, .. } if is_hips => {
+                // HIP would read a pageable source ahead of the work that writes it.
+                if is_late && ends.maps[1].is_some() {
+                    wait();
+                }
                 (copy.source_end()).map_or_else(forward, |from| copy_by_default(copy, from, stream))
             }
             Route::Host(transfer) if is_captured => match ends.is_beyond_graphs() {

@@ -14,7 +14,7 @@ pub fn register(suite: &mut Suite) {
         let folder = tempfile::tempdir()?;
         let program = Build::new(MISTAKES).on(stack)?;
         // The shell uses no GPU, and changes its folder: the report is still the program's, here.
-        let script = r#"cd / && "$0" uses_a_parked_block openmp_copy_overruns; true"#;
+        let script = r#"cd / && "$0" uses_a_freed_adopted_block openmp_copy_overruns; true"#;
         Launch::new(stack, product::cli()?)
             .with_linked_shim()
             .args(["run", "--report", "new/job.json", "sh", "-c", script])
@@ -31,7 +31,7 @@ pub fn register(suite: &mut Suite) {
         assert_eq!(report["adopted"], json!({"blocks": 1, "bytes": 4 << 20}));
         assert_eq!(
             report["calls"]["hipMemset"],
-            json!({"total": 2, "on_openmp": 2})
+            json!({"total": 2, "on_openmp": 1})
         );
         assert_eq!(report["calls"]["omp_target_free"]["total"], 2);
         assert_eq!([&report["complete"], &report["checked"]], [true, false]);

@@ -135,6 +135,15 @@ void fills(const Blocks &blocks, unsigned threads) {
              [&](bool wrap, void *block, hipStream_t stream) { return fill[wrap](block, 1, 16, stream); });
 }
 
+/* Such a copy returns early without omphip too, which omphip has to find out for each. */
+void copies(const Blocks &blocks, unsigned threads) {
+    const decltype(&hipMemcpyAsync) copy[] = {DIRECT(hipMemcpyAsync), WRAPPED(hipMemcpyAsync)};
+    void *const other = native_alloc(block_size);
+    enqueues("copy enqueue", blocks, threads, [&](bool wrap, void *block, hipStream_t stream) {
+        return copy[wrap](other, block, 16, hipMemcpyDeviceToDevice, stream);
+    });
+}
+
 void launches(const Blocks &blocks, unsigned threads) {
     const decltype(&hipLaunchKernel) launch[] = {DIRECT(hipLaunchKernel), WRAPPED(hipLaunchKernel)};
     enqueues("kernel launch", blocks, threads, [&](bool wrap, void *block, hipStream_t stream) {
@@ -151,8 +160,10 @@ void calls_among(size_t count) {
     for (unsigned threads : {1, 2})
         fills(blocks, threads);
     if (count <= 16)
-        for (unsigned threads : {1, 2})
+        for (unsigned threads : {1, 2}) {
+            copies(blocks, threads);
             launches(blocks, threads);
+        }
 }
 
 } // namespace

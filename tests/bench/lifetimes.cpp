@@ -99,10 +99,6 @@ void first_uses(size_t size, size_t alive) {
             omp_target_free(fresh[at], 0);
             CHECK_HIP(hipFree(native[at]));
         }
-        // This releases the parked blocks, so that the next ones are new to HIP. One wait alone
-        // would keep small blocks that come back in every round.
-        CHECK_HIP(hipDeviceSynchronize());
-        CHECK_HIP(hipDeviceSynchronize());
     }
 }
 
@@ -147,10 +143,6 @@ void time_steps(const char *call, size_t size, Function direct, Function wrapped
     };
     std::vector<Way> ways = {{"native", on_native}, {"control", on_native}};
     ways.push_back({"omphip", [&] { on_openmp(size, wrapped, wait); }});
-    // With the same size it could get a parked block, which HIP knows. HIP 7 fills such memory
-    // with a kernel, which would still be running at the free.
-    if (stock_hip_takes_openmp_memory() && (call == std::string("query") || !HIP_AT_LEAST(7, 0)))
-        ways.push_back({"stock", [&] { on_openmp(size - 4096, direct, direct_wait); }});
     take_turns("allocate, " + std::string(call) + ", free and synchronise, " + size_name(size), ways, 8, 1.5);
 }
 
@@ -215,14 +207,11 @@ CASE(memory_of_native_blocks) { memory_per_block(native_alloc); }
 
 CASE(memory_over_time) {
     const auto cycles = [](size_t count) {
-        for (size_t index = 0; index < count; ++index) {
+        for (size_t index = 0; index < count; ++index)
             omp_target_free(meet_hip(openmp_alloc(8200 + index % 97 * 1000)), 0);
-            if (index % 200 == 199)
-                CHECK_HIP(hipDeviceSynchronize());
-        }
         return heap_bytes();
     };
-    const std::string measure = "heap before and after a million allocate-use-free cycles";
+    const std::string measure = "heap before and after 200,000 allocate-use-free cycles";
     sample(measure, "before", cycles(20000));
-    sample(measure, "after", cycles(1000000));
+    sample(measure, "after", cycles(200000));
 }

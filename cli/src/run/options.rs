@@ -33,7 +33,7 @@ pub struct Options {
     pub adopt: Option<String>,
     /// When calls on OpenMP memory return, and what waits for them [OMPHIP_ASYNC]
     #[arg(long = "async", value_name = "MODE",
-          value_parser = Choice(&ASYNC, "async block ordered native"))]
+          value_parser = Choice(&ASYNC, "safe async block ordered native"))]
     pub async_mode: Option<String>,
     /// Whether HIP's fills and copies take an APU's zero-copy maps [OMPHIP_ZERO_COPY]
     #[arg(long, value_name = "SWITCH", value_parser = Choice(&ZERO_COPY, "on off"))]

@@ -3,6 +3,7 @@
 
 pub mod footprint;
 pub mod fork_local;
+pub mod gaps;
 pub mod ids;
 pub mod messages;
 pub mod process;

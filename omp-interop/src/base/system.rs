@@ -34,22 +34,35 @@ impl ThreadId {
         Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
     }
 
-    /// Whether this is the thread that runs `main`.
-    pub fn is_first(self) -> bool {
-        self.0 as u32 == std::process::id()
+    /// Whether the calling thread is the one that runs `main`.
+    pub fn is_the_first() -> bool {
+        thread_local! {
+            static IS_FIRST: bool = ThreadId::current().0 as u32 == std::process::id();
+        }
+        IS_FIRST.with(|&is_first| is_first)
     }
 }
 
-/// Starts a thread that takes none of the program's signals, and tells whether that worked.
-pub fn spawn(name: &str, work: fn()) -> bool {
-    // SAFETY: both sets are plain data, for which zeros are valid, and they outlive the calls.
+/// Starts a thread that takes none of the program's signals, and tells whether that worked. The
+/// standard library's way calls `dlsym`, which would wait for the loader's lock.
+pub fn spawn(work: fn()) -> bool {
+    extern "C" fn run(work: *mut libc::c_void) -> *mut libc::c_void {
+        // SAFETY: the name is a short string, and `spawn` has passed such a function.
+        let work = unsafe {
+            libc::pthread_setname_np(libc::pthread_self(), c"omphip".as_ptr());
+            std::mem::transmute::<*mut libc::c_void, fn()>(work)
+        };
+        let _ = std::panic::catch_unwind(work);
+        std::ptr::null_mut()
+    }
+    // SAFETY: the sets and the handle are plain data, for which zeros are valid.
     unsafe {
-        let (mut all, mut earlier) = (std::mem::zeroed(), std::mem::zeroed());
+        let (mut all, mut earlier, mut thread) = std::mem::zeroed();
         libc::sigfillset(&raw mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut earlier);
-        let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+        let status = libc::pthread_create(&raw mut thread, std::ptr::null(), run, work as *mut _);
         libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
-        thread.is_ok()
+        status == 0
     }
 }
 
@@ -67,12 +80,16 @@ pub fn send_all(stream: &UnixStream, mut bytes: &[u8]) -> io::Result<()> {
 
 /// The size past which a write does not fail, but ends the program with `SIGXFSZ`.
 pub fn file_size_limit() -> u64 {
+    limit(libc::RLIMIT_FSIZE)
+}
+
+pub(super) fn limit(resource: libc::__rlimit_resource_t) -> u64 {
     let mut limit = libc::rlimit {
         rlim_cur: libc::RLIM_INFINITY,
         rlim_max: libc::RLIM_INFINITY,
     };
     // SAFETY: `limit` is a live local, so the call may write it.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
+    unsafe { libc::getrlimit(resource, &raw mut limit) };
     limit.rlim_cur
 }
 

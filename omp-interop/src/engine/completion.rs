@@ -2,7 +2,7 @@
 //! name has no `Async`, and otherwise as on `hipMalloc` memory.
 
 use super::graphs::{self, Waits};
-use super::{devices, pins};
+use super::{devices, ends};
 use crate::base::fork_local::{Table, table};
 use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::settings::{self, Async};
@@ -11,7 +11,7 @@ use crate::blocks::{Block, REGISTRY};
 use crate::hip::operand::{Operand, Role, Shape};
 use crate::hip::past::{End, Past, Transfer, Way};
 use crate::hip::{self, HipScope, Status, Stream, ffi};
-use crate::rocr::{self, topology::Memory};
+use crate::rocr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The live streams from `omphip_stream_create`. No program had them without omphip.
@@ -27,6 +27,22 @@ pub fn may_wait(shape: Shape) -> bool {
         Async::Safe | Async::Ordered => shape != Shape::Fill || !HAS_EARLY_FILLS.load(Relaxed),
         Async::Async | Async::Native => false,
     }
+}
+
+/// For the hot path: whether this linear copy is known to have returned early without omphip. Then
+/// it did so in a graph too.
+#[inline(never)]
+pub fn is_known_to_be_early(target: Operand, source: Operand) -> bool {
+    let copy = || {
+        Some(Transfer {
+            shape: Shape::Linear,
+            target: ends::recall(target)?,
+            source: ends::recall(source)?,
+            bytes: target.bytes.width,
+        })
+    };
+    let is_early = |(copy, past): (Transfer, Past)| !past.was_complete(copy, Way::Stream);
+    settings::async_mode() != Async::Block && copy().zip(Past::known()).is_some_and(is_early)
 }
 
 /// Whether the calls on `stream` wait where they did without omphip.
@@ -94,7 +110,7 @@ impl Touched {
             HAS_EARLY_FILLS.store(true, Relaxed);
         }
         let [target, source] = self.ends.map(|end| match end {
-            Some((operand, block)) if !operand.address.is_null() => end_of(operand, block),
+            Some((operand, block)) if !operand.address.is_null() => ends::examine(operand, block),
             _ => End::Device { is_remote: false },
         });
         self.has_pageable_source |= matches!(
@@ -129,27 +145,6 @@ impl Touched {
 
     fn ends(&self) -> impl Iterator<Item = &(Operand, Option<Block>)> {
         self.ends.iter().flatten()
-    }
-}
-
-/// ROCr is asked, because HIP can hang at exit once it has been asked about unknown memory.
-pub fn end_of(operand: Operand, block: Option<Block>) -> End {
-    let Some(topology) = rocr::running().map(|rocr| &rocr.topology) else {
-        return End::Pageable;
-    };
-    let is_called_device = operand.role == Role::Device;
-    match block.map(|block| block.place) {
-        Some(Place::Gpu(gpu)) if topology.has_large_bar(gpu) == Some(false) => End::Unreachable,
-        Some(_) => End::Block { is_called_device },
-        None => match topology.memory_at(operand.address) {
-            Memory::In(Place::Host) => End::Pinned,
-            Memory::In(Place::Gpu(gpu)) => End::Device {
-                is_remote: topology.gpus.len() > 1 && !devices::is_current(gpu),
-            },
-            Memory::Locked(base) if !pins::may_be_passing(base) => End::Pinned,
-            Memory::Locked(_) | Memory::Unknown if is_called_device => End::Map,
-            Memory::Locked(_) | Memory::Unknown => End::Pageable,
-        },
     }
 }
 

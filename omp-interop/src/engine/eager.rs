@@ -29,7 +29,7 @@ pub fn adopt_new(new: Option<Address>) {
 fn would_endanger_exit() -> bool {
     hip::version().is_some_and(hip::Version::exit_crashes_on_threads_that_called_it)
         && !thread::with(|thread| thread.has_called_hip.get())
-        && !ThreadId::current().is_first()
+        && !ThreadId::is_the_first()
 }
 
 /// For a moment at which HIP may be called.

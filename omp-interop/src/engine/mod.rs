@@ -6,6 +6,7 @@ pub mod adopt;
 pub mod completion;
 pub mod devices;
 pub mod eager;
+pub mod ends;
 pub mod events;
 pub mod graphs;
 pub mod ordered;

@@ -2,21 +2,22 @@
 
 use super::{graphs, release};
 use crate::base::ids::Place;
-use crate::base::settings;
 use crate::base::system::KeepErrno;
+use crate::base::{process, settings, thread};
 use crate::blocks::{Block, REGISTRY, Stage};
 
 /// An OpenMP free has just parked `block`.
 pub(super) fn after_free(block: &Block) {
     // A graph keeps the addresses that it was built with, and a kept block changes those that later
     // allocations get. A variable keeps its whole image.
-    let limit = match graphs::exist() || block.is_global() {
-        true => 0,
-        false => settings::get().park_limit,
-    };
-    let excess = REGISTRY.parked_beyond(block.place, limit);
-    if !excess.is_empty() {
-        release::now(excess);
+    let limit = settings::get().park_limit;
+    if limit == 0 || graphs::exist() || block.is_global() {
+        release::now([*block]);
+    } else if !process::is_exiting() {
+        let excess = REGISTRY.parked_beyond(block.place, limit);
+        if !excess.is_empty() {
+            release::now(excess.into_iter().filter_map(|base| REGISTRY.find(base)));
+        }
     }
 }
 
@@ -27,7 +28,7 @@ pub fn release_all() -> usize {
     }
     let _errno = KeepErrno::new();
     let parked = REGISTRY.parked();
-    release::now(parked.iter().map(|block| block.base));
+    release::now(parked.iter().copied());
     let has_gone = |block: &&Block| REGISTRY.find(block.base).as_ref() != Some(block);
     parked.iter().filter(has_gone).map(|block| block.size).sum()
 }
@@ -42,7 +43,9 @@ pub fn make_room(place: Place) -> bool {
         // Another thread may just have released what was parked.
         return settings::get().park_limit > 0;
     }
-    release::now(REGISTRY.parked().iter().map(|block| block.base));
+    // HIP may be allocating on this thread, under locks that a release needs.
+    let release = || release::now(REGISTRY.parked());
+    thread::setting(|thread| &thread.has_called_hip, false, release);
     for block in freed() {
         if block.life.stage == Stage::Released {
             release::disown(block.base);

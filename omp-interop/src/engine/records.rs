@@ -4,6 +4,7 @@
 //! stream has the lowest priority, because HIP shares hardware queues only within a priority.
 
 use crate::base::fork_local::{ForkLocal, lock};
+use crate::base::gaps::Plugs;
 use crate::base::ids::{Address, HipDevice};
 use crate::base::thread;
 use crate::hip::pool::Pool;
@@ -135,6 +136,7 @@ impl Records {
         Ok(match self.streams.entry(device) {
             Entry::Occupied(stream) => *stream.get(),
             Entry::Vacant(none) => {
+                let _plugs = Plugs::everywhere();
                 let create = || Stream::create_apart(scope, device);
                 *none.insert(thread::setting(|thread| &thread.has_records, true, create)?)
             }

@@ -1,20 +1,23 @@
 //! Releasing freed blocks: HIP's record is removed, and the memory goes back to ROCr.
 //!
-//! One thread of the shim's own does it, while the thread that freed the block waits. That one may
-//! be a stream callback or be ending, and HIP calls would change its last error and its `exit`.
+//! The main thread makes its own releases. Any other hands them to one thread of the shim's and
+//! waits: it may be a stream callback or be ending, and HIP calls would make its `exit` crash. That
+//! thread also finishes what HIP does not allow at once.
 
 use super::records::{self, Records};
 use super::{devices, graphs};
 use crate::base::fork_local::{ForkLocal, lock};
-use crate::base::ids::{Address, HipDevice};
+use crate::base::gaps::Plugs;
+use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::messages::say_once;
 use crate::base::process::{self, ExitStep};
-use crate::base::{system, thread};
+use crate::base::system::{self, ThreadId};
+use crate::base::thread;
 use crate::blocks::{Block, Event, REGISTRY, Stage};
 use crate::hip::{self, HipScope, Stream, Version};
 use crate::loader;
 use crate::rocr::{self, observers};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -33,7 +36,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Default)]
 struct Queue {
     /// The parked blocks that are to go.
-    due: BTreeSet<Address>,
+    due: BTreeMap<Place, BTreeSet<Address>>,
     /// The number of the latest request, and of the latest that the thread has dealt with.
     asked: u64,
     answered: u64,
@@ -61,28 +64,50 @@ fn queue() -> MutexGuard<'static, Queue> {
 
 /// Releases these parked blocks, and any that had to be left. It never waits for the program's
 /// work: what HIP does not allow now follows by itself.
-pub fn now(blocks: impl IntoIterator<Item = Address>) {
+pub fn now(blocks: impl IntoIterator<Item = Block>) {
     let mut queue = queue();
-    queue.due.extend(blocks);
-    if queue.due.is_empty() && !queue.is_unfinished || queue.has_stopped || process::is_exiting() {
+    if queue.has_stopped || process::is_exiting() {
         return;
     }
-    // A thread's first HIP call takes the loader's lock, so under `dlopen` ours cannot start.
-    let must_do_it_here = queue.answered == 0 && loader::is_locked_by_this_thread();
-    if must_do_it_here && !queue.is_at_work {
+    for block in blocks {
+        queue.due.entry(block.place).or_default().insert(block.base);
+    }
+    if queue.due.is_empty() && !queue.is_unfinished {
+        return;
+    }
+    let is_done_here = !queue.is_at_work && is_best_done_here(queue.answered > 0);
+    if is_done_here {
         queue = work(queue);
+        if !queue.is_unfinished && queue.due.is_empty() {
+            return;
+        }
     }
     queue.asked += 1;
+    let _plugs = (!queue.has_thread).then(Plugs::everywhere);
     if !queue.has_thread {
         process::at_exit(ExitStep::StopReleases, stop);
-        queue.has_thread = system::spawn("omphip", serve);
+        queue.has_thread = system::spawn(serve);
     }
     SHARED.has_request.notify_one();
-    let can_wait = !must_do_it_here && !thread::with(|thread| thread.has_records.get());
+    let can_wait = !is_done_here && !thread::with(|thread| thread.has_records.get());
     if queue.has_thread && can_wait && queue.answered >= queue.given_up_on {
         let request = queue.asked;
         wait_while(queue, |queue| queue.answered < request).given_up_on = request;
     }
+}
+
+/// Handing a release over takes as long again as making it.
+fn is_best_done_here(has_thread_started: bool) -> bool {
+    let (has_records, has_called_hip) =
+        thread::with(|thread| (thread.has_records.get(), thread.has_called_hip.get()));
+    if has_records || loader::is_locked() {
+        // A thread's first HIP call takes the loader's lock, so under `dlopen` ours cannot start.
+        return !has_records && !has_thread_started && loader::is_locked_by_this_thread();
+    }
+    has_called_hip
+        && ThreadId::is_the_first()
+        && !hip::version().is_some_and(Version::waits_for_the_device_under_a_lock)
+        && !HipScope::would_lose_last_error()
 }
 
 /// Goes on with the releases that had to be left, if there are any.
@@ -112,6 +137,7 @@ fn serve() {
     drop(HipScope::begin());
     let mut queue = queue();
     while !queue.has_stopped {
+        queue = wait_while(queue, |queue| queue.is_at_work);
         let request = queue.asked;
         if !queue.is_at_work {
             queue = work(queue);
@@ -136,29 +162,34 @@ fn work(mut queue: MutexGuard<'static, Queue>) -> MutexGuard<'static, Queue> {
     drop(queue);
     let is_finished = HipScope::begin().is_ok_and(|scope| {
         let mut is_stalled = !finish(&scope, &mut records::get(), 0);
-        due.retain(|&base| {
-            is_stalled
-                || match REGISTRY.find(base) {
-                    Some(block) if block.life.stage != Stage::Parked => false,
-                    Some(block) if is_forbidden(&scope, &block) => true,
-                    Some(block) => {
-                        is_stalled = !remove(&scope, &block, Event::Release);
-                        false
-                    }
-                    None => false,
-                }
+        due.retain(|&place, bases| {
+            while !is_stalled
+                && !bases.is_empty()
+                && !is_forbidden(&scope, place)
+                && let Some(base) = bases.pop_first()
+            {
+                let parked = (REGISTRY.find(base)).filter(|it| it.life.stage == Stage::Parked);
+                is_stalled = parked.is_some_and(|block| !remove(&scope, &block, Event::Release));
+            }
+            !bases.is_empty()
         });
         !is_stalled && due.is_empty()
     });
     let mut queue = self::queue();
-    queue.due.append(&mut due);
+    for (place, mut left) in due {
+        left.extend(queue.due.remove(&place).unwrap_or_default());
+        queue.due.insert(place, left);
+    }
     (queue.is_unfinished, queue.is_at_work) = (!is_finished, false);
+    if queue.has_thread {
+        SHARED.has_answer.notify_all();
+    }
     queue
 }
 
-fn is_forbidden(scope: &HipScope, block: &Block) -> bool {
+fn is_forbidden(scope: &HipScope, place: Place) -> bool {
     hip::version().is_some_and(Version::captures_forbid_pool_frees)
-        && devices::recording(block.place).is_some_and(|device| {
+        && devices::recording(place).is_some_and(|device| {
             scope.set_device(device).is_ok() && Stream::is_a_blocking_one_capturing()
         })
 }

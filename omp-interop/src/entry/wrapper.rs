@@ -37,7 +37,7 @@ impl Wrapper {
 
     /// The hot path: the function to call, if there is nothing to do before or after it.
     #[inline(always)]
-    pub fn shortcut<I>(&self, timing: Timing, operands: impl FnOnce() -> I) -> Option<usize>
+    pub fn shortcut<I>(&self, timing: Timing, operands: impl Fn() -> I) -> Option<usize>
     where
         I: IntoIterator<Item = Operand>,
     {
@@ -50,7 +50,13 @@ impl Wrapper {
             Timing::Immediate | Timing::On(_) => false,
         };
         let needs_no_work = |operand: Operand| INDEX.needs_no_work(operand.address, waits);
-        (self.direct.get()).filter(|_| operands().into_iter().all(needs_no_work))
+        let is_early_copy = || {
+            let mut ends = operands().into_iter();
+            matches!(timing, Timing::Async(_, Shape::Linear))
+                && matches!((ends.next(), ends.next(), ends.next()),
+                    (Some(target), Some(source), None) if completion::is_known_to_be_early(target, source))
+        };
+        (self.direct.get()).filter(|_| operands().into_iter().all(needs_no_work) || is_early_copy())
     }
 
     /// Everything else. The detour, where the row has one, stands in for the real call if its
@@ -143,7 +149,7 @@ impl Wrapper {
             let block = mark.and_then(|_| REGISTRY.find(operand.address));
             // The call must get the result that it gets on freed memory.
             if mark == Some(Mark::Parked) {
-                release::now(block.map(|block| block.base));
+                release::now(block);
             }
             touched.add(operand, block.filter(|_| mark == Some(Mark::Adopted)));
         });

@@ -108,10 +108,18 @@ fn row(Transfer { shape, target, source, .. }: Transfer, way: Way) -> [Cell; 6] 
     }
 }
 
+static COLUMN: Cached = Cached::new();
+
 impl Past {
+    /// What [`Self::here`] has found, if it has been asked.
+    #[inline]
+    pub fn known() -> Option<Self> {
+        let column = COLUMN.get()?;
+        Some(Self((column < COLUMNS.len()).then_some(column)))
+    }
+
     /// That of the loaded HIP, which this starts.
     pub fn here() -> Self {
-        static COLUMN: Cached = Cached::new();
         let find = || {
             let past = Self::of(ffi::major_and_minor()?, |name| std::env::var(name).ok());
             Some(past.0.unwrap_or(COLUMNS.len()))

@@ -73,6 +73,11 @@ impl Version {
         self.major >= 7
     }
 
+    /// Other threads' calls on any stream can then block until the device is idle.
+    pub fn waits_for_the_device_under_a_lock(self) -> bool {
+        self.major == 5
+    }
+
     /// Later releases wait for the device and succeed, without freeing anything.
     pub fn refuses_to_free_unknown_memory(self) -> bool {
         self.before_5_5

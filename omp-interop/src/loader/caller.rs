@@ -63,7 +63,7 @@ pub fn is_plainly_openmp(return_address: usize) -> bool {
 /// if code without unwind tables hides the thread's start. The whole stack is unwound, so the
 /// answer is worth keeping.
 pub fn may_be_callback_thread() -> bool {
-    if ThreadId::current().is_first() {
+    if ThreadId::is_the_first() {
         return false;
     }
     let (mut is_runtimes, mut has_reached_start) = (false, false);

@@ -14,7 +14,8 @@ pub struct GpuInfo {
 /// What ROCr knows of the memory at an address.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Memory {
-    In(Place),
+    /// With its base and size, if it was allocated in this process.
+    In(Place, Option<(Address, usize)>),
     /// Ordinary host memory that has been locked from this address on.
     Locked(Address),
     Unknown,
@@ -57,10 +58,14 @@ impl Topology {
     }
 
     pub fn memory_at(&self, address: Address) -> Memory {
+        const ALLOCATED: u32 = 1;
         const LOCKED: u32 = 2;
         match ffi::allocation_at(address).filter(|info| info.kind != 0) {
             Some(info) if info.kind == LOCKED => Memory::Locked(info.host_base),
-            Some(info) => Memory::In(self.gpu_of(info.owner).map_or(Place::Host, Place::Gpu)),
+            Some(info) => Memory::In(
+                self.gpu_of(info.owner).map_or(Place::Host, Place::Gpu),
+                (info.kind == ALLOCATED).then_some((info.base, info.bytes)),
+            ),
             None => Memory::Unknown,
         }
     }
@@ -68,7 +73,7 @@ impl Topology {
     /// Where the memory at `address` is. `None` for ordinary host memory, which ROCr does not know.
     pub fn place_at(&self, address: Address) -> Option<Place> {
         match self.memory_at(address) {
-            Memory::In(place) => Some(place),
+            Memory::In(place, _) => Some(place),
             Memory::Locked(_) => Some(Place::Host),
             Memory::Unknown => None,
         }

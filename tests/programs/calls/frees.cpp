@@ -28,10 +28,9 @@ template <class Free> void try_free(const char *name, Place place, const Free &r
             if (used_before)
                 EXPECT_HIP(trial, hipMemPtrGetInfo(block.data, &size));
             // HIP 5.2 refuses memory that is not its own, and a caller may rely on that.
-            if (trial.is_control || HIP_AT_LEAST(5, 5))
-                EXPECT_HIP(trial, release(block.data));
-            else
-                CHECK_STATUS(release(block.data), hipErrorInvalidValue), (void)hipGetLastError();
+            const bool is_refused = !trial.is_control && !HIP_AT_LEAST(5, 5);
+            EXPECT_EQ(trial, release(block.data) == (is_refused ? hipErrorInvalidValue : hipSuccess), true);
+            (void)hipGetLastError();
             CHECK_HIP(hipDeviceSynchronize());
             if (!trial.is_control)
                 check_stays_openmps(block.data, block.model);

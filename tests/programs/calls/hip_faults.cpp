@@ -52,13 +52,13 @@ Treatment treatment_of(const char *trial) {
 }
 
 static const Fault fill_of_rows_in_pinned_memory{
-    !HIP_7, COMPARE, "fills_2d_and_3d", "hip@(Memset[23]D|GraphAddMemsetNode 2D)* host<-*"};
+    !HIP_7, MODEL, "fills_2d_and_3d", "hip@(Memset[23]D|GraphAddMemsetNode 2D)* host<-*"};
 
 //@ only: hip<7
 //@ control-fails: before HIP 7, a 2D or 3D fill of pinned memory writes only its first row
 CASE(fill_of_rows_in_pinned_memory) { fill_of_rows_in_pinned_memory.show(); }
 
-static const Fault replay_of_a_fill_of_pinned_memory{HIP_6, COMPARE, "fill_nodes",
+static const Fault replay_of_a_fill_of_pinned_memory{HIP_6, MODEL, "fill_nodes",
                                                      "@(*Graph*|* captured) host<-nowhere"};
 
 //@ only: hip6.4

@@ -192,14 +192,17 @@ void check_is_hips_answer(const void *pointer) {
     CHECK_BYTES(&ours, &theirs, sizeof ours);
 }
 
-void check_frees_by_looking_up(void *pointer, Verdict expected) {
+void check_frees_by_looking_up(void *pointer, Verdict expected, bool is_openmps = false) {
     CHECK(pointer != nullptr);
     CHECK_EQ(classify(pointer), expected);
-    check_is_hips_answer(pointer);
+    // The shim answers for a pinned block itself.
+    if (!is_openmps || expected != Verdict::Pinned)
+        check_is_hips_answer(pointer);
     if (expected == Verdict::Unregistered)
         free(pointer);
     else
-        CHECK_HIP(expected == Verdict::Pinned ? hipHostFree(pointer) : hipFree(pointer));
+        CHECK_STATUS(expected == Verdict::Pinned ? hipHostFree(pointer) : hipFree(pointer),
+                     is_openmps ? FREE_OF_OPENMPS : hipSuccess);
 }
 
 } // namespace
@@ -225,8 +228,8 @@ CASE(classification) {
     check_frees_by_looking_up(malloc(BLOCK_SIZE), Verdict::Unregistered);
     check_is_hips_answer(nullptr);
 
-    check_frees_by_looking_up(omp_target_alloc(BLOCK_SIZE, 0), Verdict::Device);
-    check_frees_by_looking_up(llvm_omp_target_alloc_host(BLOCK_SIZE, 0), Verdict::Pinned);
+    check_frees_by_looking_up(omp_target_alloc(BLOCK_SIZE, 0), Verdict::Device, true);
+    check_frees_by_looking_up(llvm_omp_target_alloc_host(BLOCK_SIZE, 0), Verdict::Pinned, true);
     // OpenMP takes the host's memory from malloc.
     check_frees_by_looking_up(omp_target_alloc(BLOCK_SIZE, omp_get_initial_device()),
                               Verdict::Unregistered);

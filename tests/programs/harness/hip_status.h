@@ -14,6 +14,9 @@ extern "C" {
 #define HIP_AT_LEAST(major, minor)                                                                 \
     (HIP_VERSION_MAJOR > (major) || (HIP_VERSION_MAJOR == (major) && HIP_VERSION_MINOR >= (minor)))
 
+/* What hipFree gives for OpenMP's memory, with omphip or without. */
+#define FREE_OF_OPENMPS (HIP_AT_LEAST(5, 5) ? hipSuccess : hipErrorInvalidValue)
+
 /* The call succeeds. Otherwise the case ends as "refused". */
 #define CHECK_HIP(...) check_status(__VA_ARGS__, hipSuccess, #__VA_ARGS__, __FILE__, __LINE__)
 

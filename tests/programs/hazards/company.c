@@ -67,7 +67,7 @@ CASE(another_wrapper_of_hip_free) {
     check_counts(count_one_life(ORIGIN_HIP_MALLOC), 0, 1);
     check_counts(count_one_life(ORIGIN_TARGET_ALLOC), 0, 1);
     struct buffer block = new_buffer(UNCACHED);
-    CHECK_HIP(hipFree(block.data));
+    CHECK_STATUS(hipFree(block.data), FREE_OF_OPENMPS);
     use(&block, 2);
     buffer_free(&block);
 }

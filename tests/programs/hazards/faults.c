@@ -89,8 +89,8 @@ CASE(frees_through_hip_are_harmless_however_many) {
     struct buffer block = used_block(8 * MIB);
     void *const address = block.data;
     const uint64_t with_block = vram_in_use();
-    CHECK_HIP(hipFree(address));
-    CHECK_HIP(hipFree(address));
+    CHECK_STATUS(hipFree(address), FREE_OF_OPENMPS);
+    CHECK_STATUS(hipFree(address), FREE_OF_OPENMPS);
     check_holds(&block, 0x11);
 
     buffer_free(&block);

@@ -203,7 +203,7 @@ CASE(hip_free_waits_for_the_device_or_is_refused) {
     store(&block, 5);
     hold_stream(new_stream());
     release_when_waited_for();
-    CHECK_STATUS(hipFree(block.data), HIP_AT_LEAST(5, 5) ? hipSuccess : hipErrorInvalidValue);
+    CHECK_STATUS(hipFree(block.data), FREE_OF_OPENMPS);
     CHECK(!is_held() || !HIP_AT_LEAST(5, 5));
     end_hold();
     check_holds(&block, 5);

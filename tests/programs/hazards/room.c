@@ -114,10 +114,14 @@ CASE(a_free_returns_while_another_thread_waits_in_hip) {
         usleep(5000);
         buffer_free(&blocks[i]);
     }
-    CHECK_LE(vram_in_use(), with_blocks - FREES * 18 * MIB);
+    /* HIP 5.2 locks its list of streams while it waits for the device. */
+    if (HIP_AT_LEAST(5, 5))
+        CHECK_LE(vram_in_use(), with_blocks - FREES * 18 * MIB);
     SIMULATOR(simgpu_release_kernels)(0);
     join_thread(waiter);
     end_hold();
+    while (vram_in_use() > with_blocks - FREES * 18 * MIB)
+        usleep(1000);
 }
 
 //@ variant: no_parking

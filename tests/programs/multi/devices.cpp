@@ -164,6 +164,7 @@ static void copy_between(const Buffer &to, const Buffer &from) {
 //@ only: !map|clang
 //@ only: !map|small
 //@ without-shim[small target_alloc clang]: fails
+//@ skip[gcc small hip5.7 target_alloc]: GCC gives a second GPU host memory, which has no record unless the GPUs are peers, and HIP 5.7 crashes on it
 //@ support: Peer copies
 CASE(peer_copies) {
     Buffer first(SIZE, selected_origin(), 0), second(SIZE, selected_origin(), 1);

@@ -68,7 +68,7 @@ CASE(one_gpu_each) { in_two_processes("one_gpu_each", exchange_small_and_large);
 //@ compilers: clang
 //@ needs: simulator
 //@ origins: target_alloc
-//@ skip[hip5.7 hip_malloc]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
+//@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
 CASE(same_sizes) { in_two_processes("same_sizes", reallocate_same_sizes); }
 
 //@ compilers: clang

@@ -36,7 +36,7 @@ static void in_each_rank(void (*work)()) {
 //@ gpus[large]: 2
 //@ only: clang|small
 //@ only: !target_alloc|large
-//@ skip[hip5.7 hip_malloc]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
+//@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
 CASE(same_sizes) { in_each_rank(reallocate_same_sizes); }
 
 //@ origins: map

@@ -22,11 +22,16 @@ pub fn register(suite: &mut Suite) {
         Ok(())
     });
 
-    suite.on_one_stack("the_gpu_works_as_on_native_memory", "", |stack| {
+    suite.on_stacks("the_gpu_works_as_on_native_memory", "", |stack| {
         let [native, omphip, stock] = counts(stack, "transfers")?;
         // Packets and bytes, for four operations in three sizes.
         assert_eq!(native.len(), 24);
-        assert_eq!(omphip, native);
+        for (measure, count) in &native {
+            // A call that waits may take one more packet.
+            let more = omphip[measure].parse::<f64>()? - count.parse::<f64>()?;
+            let most = if measure.starts_with("packets") { 1.0 } else { 0.0 };
+            assert!((0.0..=most).contains(&more), "{measure}: {more} more");
+        }
         assert_ne!(stock, native);
         Ok(())
     });

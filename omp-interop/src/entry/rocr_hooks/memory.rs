@@ -5,7 +5,7 @@ use crate::base::ids::{Address, Place, Runtime};
 use crate::base::thread::{self, Flush, Request};
 use crate::blocks::{Block, Life, REGISTRY, Source, VRAM_PIECE};
 use crate::checker;
-use crate::engine::{self, adopt, events, ordered, park, peers};
+use crate::engine::{self, adopt, ends, events, ordered, park, peers};
 use crate::entry::guard;
 use crate::loader::caller::{self, Caller};
 use crate::openmp::cache;
@@ -178,6 +178,9 @@ fn is_too_large(Request { place, size }: Request) -> bool {
 #[inline(always)]
 fn free(base: Address, return_address: usize, forward: impl Fn() -> HsaStatus) -> HsaStatus {
     guard::instead_of(forward, |forward| {
+        if !caller::is_plainly_openmp(return_address) {
+            ends::note_foreign_free();
+        }
         if !events::are_needed() && !REGISTRY.forget_if_unused(base) {
             return forward();
         }

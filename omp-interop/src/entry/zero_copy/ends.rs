@@ -23,13 +23,13 @@ impl Memory {
     fn at(scope: &HipScope, address: Address) -> Self {
         use topology::Memory::{In, Locked, Unknown};
         match rocr::running().map_or(Unknown, |rocr| rocr.topology.memory_at(address)) {
-            In(Place::Gpu(gpu)) => devices::find(scope, gpu).map_or(Self::Other, Self::Gpu),
+            In(Place::Gpu(gpu), _) => devices::find(scope, gpu).map_or(Self::Other, Self::Gpu),
             Unknown if !system::is_readable(address) => Self::Other,
             // Pinned memory can have addresses that only a GPU may use.
             _ if !system::is_readable(address) => Self::Gpu(scope.saved_device()),
             Locked(base) if pins::may_be_passing(base) => Self::Pageable,
             Unknown => Self::Pageable,
-            In(Place::Host) | Locked(_) => Self::Pinned,
+            In(Place::Host, _) | Locked(_) => Self::Pinned,
         }
     }
 }

@@ -26,8 +26,8 @@ fn times(report: &mut Report, title: &str, samples: &Samples) {
 }
 
 /// A table of the measures that start with the first of `prefixes`. On the simulator they are
-/// counts, which must not exceed the native ones.
-fn counts(report: &mut Report, title: &str, samples: &Samples, prefixes: &[&str]) {
+/// counts, which must not exceed the native ones by more than `spare`.
+fn counts(report: &mut Report, title: &str, samples: &Samples, prefixes: &[&str], spare: f64) {
     heading(title, &["native", "omphip", "OpenMP memory without omphip"]);
     let names = samples.measures();
     for name in names.filter_map(|measure| measure.strip_prefix(prefixes[0])) {
@@ -35,7 +35,8 @@ fn counts(report: &mut Report, title: &str, samples: &Samples, prefixes: &[&str]
             let median = |prefix| samples.median(&format!("{prefix}{name}"), series);
             prefixes.iter().filter_map(median).collect::<Vec<_>>()
         });
-        let is_met = !simulated() || omphip.iter().zip(&native).all(|(ours, its)| ours <= its);
+        let is_met =
+            !simulated() || (omphip.iter().zip(&native)).all(|(ours, its)| *ours <= its + spare);
         let verdict = report.verdict(&format!("packets of {name}"), is_met);
         let [native, omphip, stock] = [native, omphip, stock].map(|values| {
             let texts: Vec<_> = values.iter().map(f64::to_string).collect();
@@ -47,6 +48,9 @@ fn counts(report: &mut Report, title: &str, samples: &Samples, prefixes: &[&str]
 
 pub fn calls(bench: &Bench, report: &mut Report) -> Result {
     let mut samples = Samples::default();
+    // By default a fill waits before HIP 7, and then there is no enqueue to time.
+    let waits = bench.stack.hip.to_string().starts_with(['5', '6']);
+    let mode = if waits { "async" } else { "safe" };
     // The fastest calls differ by a few hundredths from one process to the next.
     for (name, processes) in [
         ("among_few", 3),
@@ -57,7 +61,8 @@ pub fn calls(bench: &Bench, report: &mut Report) -> Result {
         ("beside_allocations", 3),
     ] {
         for _ in 0..processes {
-            samples.run(&bench.case(&format!("calls_{name}")), "")?;
+            let case = bench.case(&format!("calls_{name}"));
+            samples.run(&case.env("OMPHIP_ASYNC", mode), "")?;
         }
     }
     times(report, "Calls", &samples);
@@ -66,10 +71,10 @@ pub fn calls(bench: &Bench, report: &mut Report) -> Result {
 
 pub fn transfers(bench: &Bench, report: &mut Report) -> Result {
     let samples = Samples::of(&bench.case("transfers"))?;
-    let title = "`Async` calls: GPU packets / bytes written by the GPU (target: as native)";
+    let title = "`Async` calls: GPU packets / bytes written by the GPU (target: one more packet, where a call waits)";
     match simulated() {
-        true => counts(report, title, &samples, &["packets: ", "bytes: "]),
-        false => counts(report, "Bandwidth in GB/s", &samples, &["GB/s: "]),
+        true => counts(report, title, &samples, &["packets: ", "bytes: "], 1.0),
+        false => counts(report, "Bandwidth in GB/s", &samples, &["GB/s: "], 0.0),
     }
     Ok(())
 }
@@ -80,14 +85,26 @@ pub fn blocking(bench: &Bench, report: &mut Report) -> Result {
     if simulated() {
         let samples = Samples::of(&bench.case("blocking_packets"))?;
         let title = "Blocking calls: GPU packets (target: as native)";
-        counts(report, title, &samples, &["packets: "]);
+        counts(report, title, &samples, &["packets: "], 0.0);
     }
     Ok(())
 }
 
 pub fn time_step(bench: &Bench, report: &mut Report) -> Result {
-    let samples = Samples::of(&bench.case("time_step"))?;
-    times(report, "A time step with a scratch array", &samples);
+    let mut steps = |title, limit, is_met| -> Result {
+        let launch = bench.case("time_step").env("OMPHIP_PARK_LIMIT", limit);
+        let columns = [
+            column("control", "native again"),
+            with_target("omphip", "omphip", is_met),
+        ];
+        let native = column("native", "native");
+        report.ratios(title, &Samples::of(&launch)?, native, &columns);
+        Ok(())
+    };
+    let title = "A time step with a scratch array (target: 2 × native)";
+    steps(title, "0", |value, native| value <= 2.0 * native)?;
+    let title = "The same with `OMPHIP_PARK_LIMIT=64M` (target: 1.1 × native)";
+    steps(title, "64M", |value, native| value <= 1.1 * native)?;
     Ok(())
 }
 
@@ -110,7 +127,7 @@ pub fn examples(bench: &Bench, report: &mut Report) -> Result {
     if samples.has_series("native") {
         times(report, "Examples: CPU time of the calling thread", &samples);
         let title = "Examples: GPU packets (target: as native)";
-        counts(report, title, &samples, &["packets: "]);
+        counts(report, title, &samples, &["packets: "], 0.0);
     }
     Ok(())
 }

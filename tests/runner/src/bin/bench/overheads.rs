@@ -34,10 +34,11 @@ pub fn first_use(bench: &Bench, report: &mut Report) -> Result {
 
 pub fn map_cycle(bench: &Bench, report: &mut Report) -> Result {
     let omphip = with_target("omphip", "omphip", |value, base| value <= base);
-    let title = "Mapping in a loop (target: no slower than the workaround)";
+    let title =
+        "Mapping in a loop, with `OMPHIP_PARK_LIMIT=64M` (target: no slower than the workaround)";
     report.ratios(
         title,
-        &Samples::of(&bench.case("map_cycle"))?,
+        &Samples::of(&bench.case("map_cycle").env("OMPHIP_PARK_LIMIT", "64M"))?,
         column("workaround", "workaround"),
         &[omphip],
     );

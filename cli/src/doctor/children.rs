@@ -61,6 +61,8 @@ impl Children {
         ] {
             command.env_remove(variable);
         }
+        // One probe asks whether a copy can overlap with the host, which the default mode forgoes.
+        command.env(settings::ASYNC.name, "async");
         // UCX is only asked about memory, and needs no network device for that.
         command.env("UCX_TLS", "self,rocm");
         output_within(&mut command, self.timeout)

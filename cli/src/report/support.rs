@@ -17,7 +17,7 @@ mod row {
     pub const COPY_OUT: &str = "`hipMemcpy` to the host";
     pub const COPY_BETWEEN: &str = "`hipMemcpy` between two blocks";
     pub const COPY_WITH_HIP: &str = "`hipMemcpyDefault`, to and from `hipMalloc` memory";
-    pub const PINNED_COPY: &str = "`hipMemcpyAsync` from pinned memory does not block";
+    pub const PINNED_COPY: &str = "`hipMemcpyAsync` of 64 KiB, likewise";
     pub const COPY_2D: &str = "`hipMemcpy2D`";
     pub const COPY_3D: &str = "`hipMemcpy3D`";
     pub const PEER_COPY: &str = "Peer copies";

@@ -63,7 +63,7 @@ impl Probe {
             Self::CopyOut => "hipMemcpy to the host",
             Self::CopyAcross => "hipMemcpy to hipMalloc memory",
             Self::Copy2D => "hipMemcpy2D to the host",
-            Self::AsyncCopy => "hipMemcpyAsync does not block",
+            Self::AsyncCopy => "hipMemcpyAsync can overlap",
             Self::Attributes => "hipPointerGetAttributes",
             Self::AddressRange => "hipMemGetAddressRange",
             Self::Overrun => "an overrun is refused",

@@ -78,6 +78,11 @@ impl Version {
         self.major == 5
     }
 
+    /// `HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE` is answered for device memory, and refused for the host's.
+    pub fn tells_a_pointers_pool(self) -> bool {
+        is_from_6_4()
+    }
+
     /// Later releases wait for the device and succeed, without freeing anything.
     pub fn refuses_to_free_unknown_memory(self) -> bool {
         self.before_5_5

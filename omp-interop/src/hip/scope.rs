@@ -1,6 +1,6 @@
 //! HIP calls on the program's thread that the program must not notice.
 
-use super::{Status, Stream, ffi, version};
+use super::{Status, ffi, version};
 use crate::base::ids::HipDevice;
 use crate::base::process;
 use crate::base::system::KeepErrno;
@@ -34,8 +34,6 @@ pub struct HipScope {
     current_device: Cell<HipDevice>,
     capture_mode: c_int,
     last_error: Status,
-    /// A stream that has been found busy, and whose query can raise `hipErrorNotReady` again.
-    pub(super) busy_stream: Cell<Option<Stream>>,
     _errno: KeepErrno,
 }
 
@@ -54,18 +52,15 @@ impl HipScope {
             current_device: Cell::new(saved_device),
             capture_mode,
             last_error,
-            busy_stream: Cell::new(None),
             _errno: errno,
         })
     }
 
     /// Whether a scope would clear an error that the program has yet to ask for, and that cannot
-    /// be raised again. `hipErrorNotReady` does not count: it is raised again while a stream is
-    /// busy, and after that it is no longer true.
+    /// be raised again.
     pub fn would_lose_last_error() -> bool {
-        let is_lost = |error| error != Status::NOT_READY && !ffi::can_set_last_error(error);
         version().is_some_and(|version| version.success_clears_last_error())
-            && is_lost(ffi::peek_last_error())
+            && !ffi::can_set_last_error(ffi::peek_last_error())
     }
 
     /// The device that the program has made current.
@@ -99,10 +94,7 @@ impl Drop for HipScope {
         unsafe { hipThreadExchangeStreamCaptureMode(&raw mut self.capture_mode) };
         if ffi::peek_last_error() != self.last_error {
             ffi::clear_last_error();
-            match (self.last_error, self.busy_stream.get()) {
-                (Status::NOT_READY, Some(stream)) => stream.query(),
-                (error, _) => ffi::set_last_error(error),
-            };
+            ffi::set_last_error(self.last_error);
         }
     }
 }

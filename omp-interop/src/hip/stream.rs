@@ -160,23 +160,11 @@ impl Stream {
         Ok(state != 0)
     }
 
-    pub(super) fn query(self) -> Status {
-        // SAFETY: HIP checks the handle.
-        unsafe { hipStreamQuery(self) }
-    }
-
     /// Whether the stream is known to have no work left. One that is being captured is not asked,
     /// because the question would invalidate the capture.
-    pub fn is_idle(self, scope: &HipScope) -> bool {
-        let status = match self.capture_state() {
-            Ok(false) => self.query(),
-            Ok(true) => Status::CAPTURE_UNSUPPORTED,
-            Err(status) => status,
-        };
-        if status == Status::NOT_READY {
-            scope.busy_stream.set(Some(self));
-        }
-        status == Status::SUCCESS
+    pub fn is_idle(self, _: &HipScope) -> bool {
+        // SAFETY: HIP checks the handle.
+        self.capture_state() == Ok(false) && unsafe { hipStreamQuery(self) } == Status::SUCCESS
     }
 }
 

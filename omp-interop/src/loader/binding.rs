@@ -154,9 +154,16 @@ pub fn capture_imports(modules: Modules<'_>, module: &Module<'_>) {
                 .iter()
                 .find(|other| other.symbol(name, version).is_some())
         };
-        if let Some(wrapper) = own.symbol(name, version)
+        if let Some(symbol) = version.map(|version| Symbol { name, version })
             && (hip.holds(import.target()) || import.is_unbound() && first() == Some(&hip))
+            && let Some(wrapper) = symbol.defined_in(&own)
+            && let mut bindings = lock(&BINDINGS)
+            && let served = bindings.served(modules, wrapper, symbol)
+            && let Some(target) = served.or_else(|| symbol.default_target(modules, &own))
+            && hip.holds(target)
         {
+            bindings.examined.insert(import.slot());
+            bindings.served.insert(wrapper, target);
             // SAFETY: the wrapper has the function's type, and the shim is never unloaded.
             unsafe { import.redirect(wrapper) };
         }

@@ -143,7 +143,7 @@ static void check_copy_does_not_block(size_t size) {
 //@ env: OMPHIP_ASYNC=async
 CASE(copy_async) { check_copy_does_not_block(SIZE); }
 
-//@ support: The same, of 64 KiB
+//@ support: `hipMemcpyAsync` of 64 KiB, likewise
 //@ env: OMPHIP_ASYNC=async
 CASE(large_copy_async) { check_copy_does_not_block(64 << 10); }
 

@@ -58,6 +58,7 @@ CASE(after_any_kind_of_wait_and_beside_a_held_stream) {
         check_frees_at_once(&block);
         end_hold();
     }
+    buffer_free(&block);
 }
 
 /* HIP's late free of the old block must not take the new one with it. */
@@ -131,6 +132,7 @@ CASE(behind_a_shared_queue_the_memory_follows_by_itself) {
     while (vram_in_use() > with_blocks - BLOCK * 3 / 2)
         usleep(1000);
     use(&next, 3);
+    buffer_free(&next);
 }
 
 static int count_threads(void) {
@@ -193,6 +195,7 @@ CASE(a_first_query_orders_no_streams) {
     CHECK_HIP(hipMemsetAsync(native.data, 1, TOUCHED, streams[1]));
     CHECK_HIP(hipStreamSynchronize(streams[1]));
     end_hold();
+    buffer_free(&block);
 }
 
 /* OpenMP's memory stays OpenMP's, but the call waits as it does on any other. */

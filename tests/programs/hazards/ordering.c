@@ -154,6 +154,7 @@ static void write_source(hipStream_t stream, hipError_t status, void *source) {
 //@ bars: large
 //@ only: clang hip>=5.7
 //@ without-shim: passes
+//@ misuse
 CASE(a_pageable_source_is_read_after_the_streams_earlier_work) {
     struct buffer buffer = holding(OLD, ORIGIN_TARGET_ALLOC, 0);
     unsigned char source[TOUCHED];

@@ -62,6 +62,7 @@ static void *allocate_half(void *is_openmps) {
 //@ variant: no_parking
 //@ variant: parking OMPHIP_PARK_LIMIT=64M
 //@ only: target_alloc|no_parking
+//@ misuse
 CASE(two_threads_get_freed_memory_while_a_stream_is_held) {
     free_on_a_full_and_busy_gpu();
     const pthread_t threads[] = {start_thread(allocate_half, "yes"), start_thread(allocate_half, NULL)};

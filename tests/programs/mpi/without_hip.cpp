@@ -84,23 +84,24 @@ CASE(mpi_first) {
 }
 
 #pragma omp begin declare target
-unsigned char field[LONG];
+unsigned char field[1 << 18];
 #pragma omp end declare target
 
 // ROCr cannot share a variable, so UCX must go on taking it for the host's.
 //@ only: large
-//@ without-shim[hip6.4 clang]: passes
+//@ without-shim[hip6.4]: passes
 CASE(a_declare_target_array) {
     MPI_Init(nullptr, nullptr);
-    const Bytes sent = pattern(LONG);
-    std::memcpy(field, my_rank() == 0 ? sent.data() : Bytes(LONG).data(), LONG);
+    constexpr int SIZE = sizeof field;
+    const Bytes sent = pattern(SIZE);
+    std::memcpy(field, my_rank() == 0 ? sent.data() : Bytes(SIZE).data(), SIZE);
 #pragma omp target update to(field) device(my_device())
     void *on_device = omp_get_mapped_ptr(field, my_device());
     if (my_rank() == 0)
-        MPI_Send(on_device, LONG, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        MPI_Send(on_device, SIZE, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
     else
-        MPI_Recv(on_device, LONG, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(on_device, SIZE, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 #pragma omp target update from(field) device(my_device())
-    CHECK_BYTES(field, sent.data(), LONG);
+    CHECK_BYTES(field, sent.data(), SIZE);
     finish();
 }

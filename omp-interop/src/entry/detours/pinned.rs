@@ -100,7 +100,7 @@ pub unsafe fn listed_attributes(
             match (*which.add(index), *outs.add(index)) {
                 (_, out) if out.is_null() => return status,
                 (MEMORY_TYPE, out) => out.cast::<c_int>().write(host_type()),
-                (POOL, out) if hip::version().is_some_and(|it| it.major >= 7) => {
+                (POOL, out) if hip::version().is_some_and(hip::Version::tells_a_pointers_pool) => {
                     out.cast::<Address>().write(Address::NULL);
                     status = ffi::set_last_error(Status::INVALID_VALUE);
                 }

@@ -1,8 +1,12 @@
 //! The symbols through which the loader, ROCr and the sanitizers meet the shim.
 
-use omp_interop::entry::{life, look_up, rocr_tool, sanitizer};
+use omp_interop::base::heap::Heap;
+use omp_interop::entry::{life, rocr_tool, sanitizer};
 use std::arch::naked_asm;
 use std::ffi::{c_char, c_void};
+
+#[global_allocator]
+static HEAP: Heap = Heap::new();
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -23,31 +27,6 @@ extern "C" fn module_starts() {
     naked_asm!("mov rdi, [rsp]", "jmp {}", sym tell)
 }
 export!(__gmon_start__ @ "OMPHIP_0" = module_starts);
-
-/// Jumps to the function that `choose` gives, with the caller's arguments and return address.
-#[unsafe(naked)]
-unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
-    naked_asm!(
-        ".cfi_startproc",
-        "mov rdx, [rsp]",
-        "sub rsp, 24",
-        ".cfi_adjust_cfa_offset 24",
-        "mov [rsp], rdi",
-        "mov [rsp + 8], rsi",
-        "call {choose}",
-        "mov rdi, [rsp]",
-        "mov rsi, [rsp + 8]",
-        "add rsp, 24",
-        ".cfi_adjust_cfa_offset -24",
-        "jmp rax",
-        ".cfi_endproc",
-        choose = sym look_up::choose,
-    )
-}
-export!(dlsym @ "GLIBC_2.2.5" = dlsym);
-export!(dlsym @ "GLIBC_2.34" = dlsym);
-// A wheel that is not linked with libdl, such as hip-python, asks for `dlsym` with no version.
-export!(dlsym @ "OMPHIP_0" = dlsym);
 
 extern "C" fn sanitizer_options() -> *const c_char {
     sanitizer::OPTIONS.as_ptr()
@@ -80,13 +59,14 @@ extern "C" fn resolver() {
 #[unsafe(no_mangle)]
 static HSA_AMD_TOOL_PRIORITY: u32 = rocr_tool::PRIORITY;
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn OnLoad(table: *mut c_void, _: u64, _: u64, _: *const *const c_char) -> bool {
+// ROCr gets these through the shim's `dlsym`. They are revealed only where that cannot be done.
+unsafe extern "C" fn on_load(table: *mut c_void) -> bool {
     // SAFETY: ROCr passes its table.
     unsafe { rocr_tool::on_load(table) }
 }
+export!(OnLoad @ "OMPHIP_TOOL" = on_load);
 
-#[unsafe(no_mangle)]
-extern "C" fn OnUnload() {
+extern "C" fn on_unload() {
     rocr_tool::on_unload();
 }
+export!(OnUnload @ "OMPHIP_TOOL" = on_unload);

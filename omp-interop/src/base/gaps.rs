@@ -5,6 +5,7 @@
 //! beside a block would keep the next block of that size from getting its place.
 
 use super::ids::Address;
+use super::kernel;
 
 /// Far more than any job maps, so that what lies below is never reached.
 const DISTANCE: usize = 1 << 42;
@@ -43,16 +44,13 @@ impl Drop for Plugs {
     fn drop(&mut self) {
         for &(base, size) in &self.0 {
             // SAFETY: `map` made the mapping, and nothing can have used it.
-            unsafe { libc::munmap(base.as_ptr(), size) };
+            unsafe { kernel::unmap(base.0, size) };
         }
     }
 }
 
 fn map(size: usize) -> Option<Address> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    // SAFETY: the kernel chooses addresses that are not in use.
-    let base = unsafe { libc::mmap(std::ptr::null_mut(), size, libc::PROT_NONE, flags, -1, 0) };
-    (base != libc::MAP_FAILED).then(|| Address::of(base))
+    kernel::map(size, libc::PROT_NONE).map(Address)
 }
 
 fn is_unlimited() -> bool {

@@ -4,7 +4,9 @@
 pub mod footprint;
 pub mod fork_local;
 pub mod gaps;
+pub mod heap;
 pub mod ids;
+pub mod kernel;
 pub mod messages;
 pub mod process;
 pub mod published;

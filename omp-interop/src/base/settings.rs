@@ -67,7 +67,6 @@ pub fn set_async_mode(mode: Async) {
     ASYNC_MODE.store(mode as u8, Relaxed);
 }
 
-/// With the defaults this allocates nothing: a program's own `malloc` may not work before `main`.
 #[cold]
 fn publish() -> &'static Settings {
     match read_all() {

@@ -41,6 +41,11 @@ impl ThreadId {
         }
         IS_FIRST.with(|&is_first| is_first)
     }
+
+    pub fn is_alive(self) -> bool {
+        // SAFETY: signal 0 is never delivered; the call only looks the thread up.
+        unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), self.0, 0) == 0 }
+    }
 }
 
 /// Starts a thread that takes none of the program's signals, and tells whether that worked. The

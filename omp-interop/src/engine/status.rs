@@ -23,6 +23,7 @@ pub enum Activity {
 pub enum Obstacle {
     NoToolTable,
     UnknownToolTable,
+    UnknownLoader,
     LinkOrder,
     /// ROCr has loaded the shim as a tool, long after the program was bound to the runtimes.
     LoadedLate,
@@ -49,6 +50,10 @@ impl fmt::Display for Obstacle {
             ),
             Self::UnknownToolTable => f.write_str(
                 "this ROCr's tool table has a layout that omphip does not know. Upgrade omphip",
+            ),
+            Self::UnknownLoader => f.write_str(
+                "this C library's loader keeps its records in a way that omphip does not know. \
+                 Upgrade omphip",
             ),
             Self::LinkOrder => f.write_str(
                 "libamdhip64 comes before libomphip in the link order, so HIP calls pass it by. \
@@ -125,7 +130,7 @@ fn obstacle(version: hip::Version) -> Option<Obstacle> {
     // ROCr may have offered its table while `has_started` waited for it.
     if rocr::running().is_none() && rocr::ffi::has_started() && rocr::running().is_none() {
         return noted
-            .filter(|&noted| noted == Obstacle::UnknownToolTable)
+            .filter(|&noted| matches!(noted, Obstacle::UnknownToolTable | Obstacle::UnknownLoader))
             .or(Some(Obstacle::NoToolTable));
     }
     let needs_wrappers = settings::get().adopt != Adopt::Eager;

@@ -43,14 +43,16 @@ pub fn instead_of<R: Copy>(forward: impl Fn() -> R, work: impl FnOnce(&dyn Fn() 
     answer.flatten().or(result.get()).unwrap_or_else(&forward)
 }
 
-/// Does nothing, except in a build for the test of this file.
+/// False, except in a build for the tests of such faults.
+#[inline(always)]
+pub fn is_injected(fault: &str) -> bool {
+    cfg!(feature = "injected-panics")
+        && std::env::var_os("INJECT_PANIC").is_some_and(|asked| asked == fault)
+}
+
 #[inline(always)]
 pub fn panic_if_asked(place: &str) {
-    if cfg!(feature = "injected-panics")
-        && std::env::var_os("INJECT_PANIC").is_some_and(|asked| asked == place)
-    {
-        panic!("injected in {place}");
-    }
+    assert!(!is_injected(place), "injected in {place}");
 }
 
 #[cfg(test)]

@@ -1,9 +1,9 @@
 //! What the loader tells the shim: its own start, and that of every other module.
 
-use super::{guard, rocr_environment, start};
+use super::{guard, modules, start};
 use crate::base::process::{self, Phase};
 use crate::base::system::KeepErrno;
-use crate::loader::{self, ROCR, binding, caller};
+use crate::loader;
 use std::ffi::CStr;
 
 /// The library's constructor.
@@ -18,20 +18,7 @@ pub fn before_constructors(address: usize) {
     let _errno = KeepErrno::new();
     guard::caught(|| {
         start::watch_for_fork();
-        loader::forget_cached();
-        caller::forget_known_modules();
-        loader::at(address, |module| {
-            binding::examine_new(module);
-            if module.is_named(ROCR) {
-                rocr_environment::redirect(module);
-                if process::phase() == Phase::Running {
-                    rocr_environment::open_profiler_gate();
-                }
-            }
-            if process::phase() == Phase::Running {
-                loader::with_modules(|modules| binding::capture_imports(modules, module));
-            }
-        });
+        loader::at(address, modules::meet);
     });
 }
 

@@ -1,32 +1,68 @@
-//! `dlsym`, through which Python, `hipGetProcAddress` and GCC's `omp interop` find HIP's functions.
+//! `dlsym`, through which Python, `hipGetProcAddress` and GCC's `omp interop` find HIP's functions,
+//! and ROCr the shim's.
 //!
-//! The export only chooses a function, and then jumps to it. glibc's `dlsym` therefore sees the
-//! program's own return address, which `RTLD_NEXT` and `RTLD_DEFAULT` depend on.
+//! The shim does not export it. Once HIP is loaded, each module's import is pointed at [`dlsym`],
+//! which only chooses a function and then jumps to it. glibc's `dlsym` therefore sees the program's
+//! own return address, which `RTLD_NEXT` and `RTLD_DEFAULT` depend on.
 
-use super::guard;
+use super::{guard, rocr_tool};
 use crate::engine::status::{self, Obstacle};
 use crate::hip;
-use crate::loader::{self, HIP, Module, binding};
+use crate::loader::{self, HIP, Module, ROCR, binding};
 use libc::{RTLD_DEFAULT, RTLD_NEXT};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
+type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 
-/// The `dlsym` that the export hides: glibc's, or another library's wrapper.
+/// The process's first `dlsym`: glibc's, or another library's wrapper.
+static NEXT: AtomicUsize = AtomicUsize::new(0);
+
 fn next_dlsym() -> Dlsym {
-    static NEXT: AtomicUsize = AtomicUsize::new(0);
-    if NEXT.load(Relaxed) == 0 {
-        // `dlvsym` passes by a wrapper that has no version, so it is only the way to a `dlsym`.
-        // SAFETY: the arguments are strings, and this is the type of glibc's function.
-        let next = unsafe {
-            let glibcs = libc::dlvsym(RTLD_NEXT, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr());
-            std::mem::transmute::<*mut c_void, Dlsym>(glibcs)(RTLD_NEXT, c"dlsym".as_ptr())
-        };
-        NEXT.store(next, Relaxed);
-    }
-    // SAFETY: this is the function's type. The export is reached only when it comes before glibc's.
+    // SAFETY: this is the function's type, and `serve` stores it before any call can come here.
     unsafe { std::mem::transmute::<usize, Dlsym>(NEXT.load(Relaxed)) }
+}
+
+/// Takes over the module's calls of `dlsym`, unless it wraps that itself.
+pub(super) fn serve(module: &Module<'_>) {
+    let first = || loader::find_map(|module| module.symbol(c"dlsym", None));
+    let Some(next) = Some(NEXT.load(Relaxed))
+        .filter(|&next| next != 0)
+        .or_else(first)
+    else {
+        return;
+    };
+    NEXT.store(next, Relaxed);
+    if module.is_omphip() || module.symbol(c"dlsym", None).is_some() {
+        return;
+    }
+    for import in module.imports() {
+        if (import.target() == next || import.is_unbound()) && import.name() == c"dlsym" {
+            // SAFETY: the function has the import's type, and the shim is never unloaded.
+            unsafe { import.redirect(dlsym as Dlsym as usize) };
+        }
+    }
+}
+
+/// Jumps to the function that [`choose`] gives, with the caller's arguments and return address.
+#[unsafe(naked)]
+unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> usize {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "mov rdx, [rsp]",
+        "sub rsp, 24",
+        ".cfi_adjust_cfa_offset 24",
+        "mov [rsp], rdi",
+        "mov [rsp + 8], rsi",
+        "call {choose}",
+        "mov rdi, [rsp]",
+        "mov rsi, [rsp + 8]",
+        "add rsp, 24",
+        ".cfi_adjust_cfa_offset -24",
+        "jmp rax",
+        ".cfi_endproc",
+        choose = sym choose,
+    )
 }
 
 /// The function that answers `dlsym(handle, name)` for the caller at `return_address`.
@@ -36,15 +72,27 @@ fn next_dlsym() -> Dlsym {
 ///
 /// # Safety
 /// `name` is null or a string.
-pub unsafe extern "C" fn choose(
+unsafe extern "C" fn choose(
     handle: *mut c_void,
     name: *const c_char,
     return_address: usize,
 ) -> Dlsym {
     // SAFETY: each byte is read only after the one before has been found not to end the string.
-    let is_hips = !name.is_null()
-        && (0..3).all(|at| unsafe { name.add(at).read_volatile() } as u8 == b"hip"[at]);
-    if !is_hips {
+    let starts_with = |prefix: &[u8]| unsafe {
+        !name.is_null()
+            && (0..prefix.len()).all(|at| name.add(at).read_volatile() as u8 == prefix[at])
+    };
+    if starts_with(b"OnLoad\0") || starts_with(b"OnUnload\0") {
+        let is_ours = || {
+            loader::at(return_address, |caller| caller.is_named(ROCR)) == Some(true)
+                && loader::find_map(|module| module.is_own().then(|| module.handle()))
+                    == Some(handle)
+        };
+        if guard::own_work(is_ours) == Some(true) {
+            return give_tool_function;
+        }
+    }
+    if !starts_with(b"hip") {
         return next_dlsym();
     }
     // SAFETY: the caller's promise.
@@ -119,6 +167,18 @@ unsafe extern "C" fn give_inner_free(handle: *mut c_void, name: *const c_char) -
     {
         true => hip::memory::free_unless_announced as *const () as usize,
         false => found,
+    }
+}
+
+/// Other libraries have functions of these names, so the shim's are hidden from all but ROCr.
+unsafe extern "C" fn give_tool_function(_: *mut c_void, name: *const c_char) -> usize {
+    // SAFETY: `choose` has read the string. A look-up that succeeds leaves no error to ask for.
+    unsafe {
+        libc::dlerror();
+        match CStr::from_ptr(name) == c"OnLoad" {
+            true => rocr_tool::on_load as *const () as usize,
+            false => rocr_tool::on_unload as *const () as usize,
+        }
     }
 }
 

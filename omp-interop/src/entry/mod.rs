@@ -7,6 +7,7 @@ pub mod detours;
 pub mod guard;
 pub mod life;
 pub mod look_up;
+mod modules;
 mod rocr_environment;
 mod rocr_hooks;
 pub mod rocr_tool;

@@ -46,10 +46,7 @@ fn has_one_thread() -> bool {
 }
 
 pub(super) fn redirect(rocr: &Module<'_>) {
-    for import in rocr
-        .imports()
-        .filter(|import| import.symbol().0 == c"getenv")
-    {
+    for import in rocr.imports().filter(|import| import.name() == c"getenv") {
         // SAFETY: the function has `getenv`'s type, and the shim is never unloaded.
         unsafe { import.redirect(getenv as unsafe extern "C" fn(_) -> _ as usize) };
     }

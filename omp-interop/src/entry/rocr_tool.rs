@@ -1,6 +1,6 @@
 //! ROCr's start and shut-down, as its tools see them.
 
-use super::{guard, rocr_hooks, watched};
+use super::{guard, modules, rocr_hooks, watched};
 use crate::base::ids::Runtime;
 use crate::base::settings::{self, Adopt};
 use crate::blocks::{self, REGISTRY};
@@ -17,9 +17,12 @@ pub const PRIORITY: u32 = 1 << 30;
 ///
 /// # Safety
 /// `table` is ROCr's `HsaApiTable`.
-pub unsafe fn on_load(table: *mut c_void) -> bool {
+pub unsafe extern "C" fn on_load(table: *mut c_void) -> bool {
     let hook = || {
         reveal_wrappers();
+        if !loader::hears_of_loads() {
+            modules::catch_up();
+        }
         // It comes twice to a library that is both preloaded and named in `HSA_TOOLS_LIB`. A
         // second ROCr, with another table, is left alone.
         if let Some(running) = rocr::running() {
@@ -29,6 +32,10 @@ pub unsafe fn on_load(table: *mut c_void) -> bool {
             // No hook will follow, and a checked run must learn that it sees nothing.
             status::audit();
             return true;
+        }
+        if !loader::is_understood() || guard::is_injected("unknown_loader") {
+            status::note(Obstacle::UnknownLoader);
+            return false;
         }
         loader::stack::prepare_unwinder();
         blocks::start();
@@ -47,7 +54,7 @@ pub unsafe fn on_load(table: *mut c_void) -> bool {
 }
 
 /// ROCr is shutting down, and takes all its memory with it. It may start again.
-pub fn on_unload() {
+pub extern "C" fn on_unload() {
     guard::own_work(|| {
         rocr::running()?.note_shut_down();
         REGISTRY.clear();

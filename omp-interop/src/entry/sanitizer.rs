@@ -22,7 +22,7 @@ pub extern "C" fn before_start(asan_init: usize) {
     if asan_init != 0 && loader::is_in_a_library(asan_init) && programs_function().is_some() {
         loader::at(asan_init, |sanitizer| {
             let imports = sanitizer.imports();
-            for import in imports.filter(|import| import.symbol().0 == FUNCTION) {
+            for import in imports.filter(|import| import.name() == FUNCTION) {
                 // SAFETY: the function has the import's type, and the shim is never unloaded.
                 unsafe { import.redirect(both_options as extern "C" fn() -> _ as usize) };
             }

@@ -1,12 +1,15 @@
 //! The one start-up, which the constructor and every slow path pass.
 
-use super::rocr_environment;
+use super::{modules, rocr_environment};
 use crate::base::process::{self, FirstTime, Phase};
 use crate::base::settings::{self, Adopt};
-use crate::base::system;
+use crate::base::{heap, system};
 use crate::blocks::INDEX;
 use crate::engine::{self, status, status::Obstacle};
-use crate::loader::{self, HIP, ROCR, binding, reveal::reveal_wrappers};
+use crate::loader::{
+    self, HIP, ROCR,
+    reveal::{reveal, reveal_wrappers},
+};
 use crate::{checker, rocr};
 use std::ffi::{c_int, c_void};
 
@@ -45,11 +48,11 @@ fn start() {
 }
 
 fn meet_loaded_runtimes() {
-    loader::find_map(|module| {
-        module
-            .is_named(ROCR)
-            .then(|| rocr_environment::redirect(module))
-    });
+    modules::catch_up();
+    if !loader::hears_of_loads() {
+        // ROCr's `dlsym` may never be the shim's, so it must find these by itself.
+        reveal(|name| [c"OnLoad", c"OnUnload"].contains(&name));
+    }
     let is_late = was_loaded_by_rocr();
     if is_late {
         status::note(Obstacle::LoadedLate);
@@ -63,7 +66,6 @@ fn meet_loaded_runtimes() {
     }
     reveal_wrappers();
     loader::with_modules(|modules| {
-        (modules.iter()).for_each(|module| binding::capture_imports(modules, &module));
         let scope = modules
             .iter()
             .find(loader::Module::is_own)
@@ -93,9 +95,10 @@ fn was_loaded_by_rocr() -> bool {
         })
 }
 
-/// Registers the one fork handler.
+/// Registers the fork handlers.
 pub(super) fn watch_for_fork() {
     extern "C" fn in_child() {
+        heap::unlock();
         process::count_fork();
         // Before ROCr has started, the child is as good as a new process, and can have a GPU.
         if rocr::running().is_some() {
@@ -106,8 +109,8 @@ pub(super) fn watch_for_fork() {
     }
     static REGISTRATION: FirstTime = FirstTime::new();
     if REGISTRATION.take() {
-        // SAFETY: the handler only stores to atomics, and the shim is never unloaded.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        // SAFETY: the handlers only store to atomics, and the shim is never unloaded.
+        unsafe { libc::pthread_atfork(Some(heap::lock), Some(heap::unlock), Some(in_child)) };
     }
 }
 

@@ -3,18 +3,19 @@
 //!
 //! That depends on the caller when a process has two libgomps or two HIPs, and a wrapper cannot
 //! tell who calls it, because a tail call leaves no return address. So each wrapper serves one
-//! definition. Every import that the loader has bound to a wrapper is examined once, when its
-//! module is initialised or at its first call. If its module's scope has another definition, the
-//! import is pointed straight at that one, and its calls no longer reach omphip.
+//! definition. Once a function has two, every import that the loader has bound to a wrapper is
+//! examined once, when its module is initialised or at its first call. If its module's scope has
+//! another definition, the import is pointed straight at that one, and its calls no longer reach omphip.
 
 use super::lazy::Cached;
-use super::list::{Modules, permanent, with_modules};
+use super::list::{Modules, hears_of_loads, permanent, with_modules};
 use super::module::Module;
 use crate::base::fork_local::{ForkLocal, lock};
-use omphip_common::runtimes::{self, HIP};
+use omphip_common::runtimes::{self, HIP, ROCR};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A function that omphip exports a wrapper for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,41 +123,63 @@ pub fn is_in_another_hip(modules: Modules<'_>, address: usize) -> bool {
     module.is_some_and(|module| module.is_named(HIP)) && module != modules.named(HIP)
 }
 
+/// Whether some wrapped function has had two definitions, neither of them there from the start.
+static IS_AMBIGUOUS: AtomicBool = AtomicBool::new(false);
+
 /// To be called when `module` is initialised, while its scope is still the one that its imports
-/// were bound in.
-pub fn examine_new(module: &Module<'_>) {
-    if is_involved(module) {
-        with_modules(|modules| {
+/// were bound in. Tells whether it is a runtime, or defines a wrapped function.
+pub fn note_new(module: &Module<'_>) -> bool {
+    // These have only just been looked for, if at all.
+    if permanent().any(|other| other == *module) {
+        return false;
+    }
+    with_modules(|modules| {
+        let Some(own) = modules.iter().find(Module::is_own) else {
+            return false;
+        };
+        let (ours, its) = (own.tables(), module.tables());
+        let mut is_provider = module.is_named_any(runtimes::openmp_libraries().chain([HIP, ROCR]));
+        for name in ours.names().filter(|name| its.defines(name)) {
+            is_provider = true;
+            let has_it = |other: Module<'_>| !other.is_omphip() && other.tables().defines(name);
+            if !permanent().any(has_it) && modules.iter().filter(|&it| has_it(it)).nth(1).is_some()
+            {
+                IS_AMBIGUOUS.store(true, Relaxed);
+            }
+        }
+        let is_ambiguous = IS_AMBIGUOUS.load(Relaxed) && is_involved(module);
+        if is_ambiguous {
             let mut bindings = lock(&BINDINGS);
             // An earlier module may have had these addresses.
             let span = module.span();
             bindings.examined.retain(|slot| !span.contains(slot));
-            let own = modules.iter().find(Module::is_own);
-            own.map(|own| bindings.examine(modules, &own));
-        });
-    }
+            bindings.examine(modules, &own);
+        }
+        is_provider || is_ambiguous
+    })
 }
 
 /// Points the imports of `module` that would go straight to the first HIP at the wrappers instead.
 /// A module has such imports if it is linked with HIP first, or opened with `RTLD_DEEPBIND`.
 pub fn capture_imports(modules: Modules<'_>, module: &Module<'_>) {
+    if !is_involved(module) || module.is_named(HIP) {
+        return;
+    }
     let (Some(own), Some(hip)) = (modules.iter().find(Module::is_own), modules.named(HIP)) else {
         return;
     };
-    if !is_involved(module) || *module == hip {
-        return;
-    }
-    let scope = modules.scope_of(module);
-    for import in module.imports() {
+    let mut scope = None;
+    let imports = module.imports();
+    for import in imports.filter(|import| hip.holds(import.target()) || import.is_unbound()) {
         let (name, version) = import.symbol();
-        let first = || {
-            scope
-                .iter()
-                .find(|other| other.symbol(name, version).is_some())
+        let mut binds_to_hip = || {
+            let scope = scope.get_or_insert_with(|| modules.scope_of(module));
+            let defines = |other: &&Module<'_>| other.symbol(name, version).is_some();
+            scope.iter().find(defines) == Some(&hip)
         };
         if let Some(symbol) = version.map(|version| Symbol { name, version })
-            && (hip.holds(import.target()) || import.is_unbound() && first() == Some(&hip))
             && let Some(wrapper) = symbol.defined_in(&own)
+            && (!import.is_unbound() || binds_to_hip())
             && let mut bindings = lock(&BINDINGS)
             && let served = bindings.served(modules, wrapper, symbol)
             && let Some(target) = served.or_else(|| symbol.default_target(modules, &own))
@@ -191,6 +214,15 @@ pub fn target(symbol: Symbol<'_>) -> Option<Target> {
     }
     with_modules(|modules| {
         let own = modules.iter().find(Module::is_own)?;
+        if !IS_AMBIGUOUS.load(Relaxed) && hears_of_loads() {
+            let mut others = modules.iter().filter(|module| !module.is_omphip());
+            let address = others.find_map(|module| symbol.defined_in(&module))?;
+            let is_settled = true;
+            return Some(Target {
+                address,
+                is_settled,
+            });
+        }
         let wrapper = symbol.defined_in(&own)?;
         let mut bindings = lock(&BINDINGS);
         let just_bound = bindings.examine(modules, &own).remove(&wrapper);

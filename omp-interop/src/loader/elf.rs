@@ -154,8 +154,8 @@ impl<'a> Tables<'a> {
         let entries =
             (0..).map_while(|index| unsafe { dynamic.as_ref().map(|_| &*dynamic.add(index)) });
         for &DynamicEntry { tag, value } in entries.take_while(|entry| entry.tag != 0) {
-            // The loader has made some addresses absolute, and has left others as offsets.
-            let at = if value < base {
+            // The loader makes the addresses absolute, except those of versions and the vDSO's.
+            let at = if value < base || matches!(tag, DT_VERDEF | DT_VERNEED) {
                 base.wrapping_add(value)
             } else {
                 value
@@ -216,6 +216,11 @@ impl<'a> Tables<'a> {
         Some(start..start + symbol.st_size as usize)
     }
 
+    /// Under any version.
+    pub fn defines(&self, name: &CStr) -> bool {
+        (self.index_of(name)).is_some_and(|index| self.entry(index).st_shndx != SHN_UNDEF)
+    }
+
     fn index_of(&self, name: &CStr) -> Option<usize> {
         self.candidates(name)
             .find(|&index| self.name(index) == name)
@@ -262,6 +267,17 @@ impl<'a> Tables<'a> {
     pub unsafe fn symbol_of(&self, relocation: &Relocation) -> (&'a CStr, Option<&'a CStr>) {
         let index = relocation.symbol as usize;
         (self.name(index), self.version(index))
+    }
+
+    /// # Safety
+    /// As for [`Self::symbol_of`].
+    pub unsafe fn name_of(&self, relocation: &Relocation) -> &'a CStr {
+        self.name(relocation.symbol as usize)
+    }
+
+    /// The name of each symbol that the module defines.
+    pub fn names(&self) -> impl Iterator<Item = &'a CStr> {
+        self.hashed_symbols().map(|index| self.name(index))
     }
 
     /// The indices of the symbol table at which `name` can be defined.

@@ -2,6 +2,7 @@
 
 use super::elf::{Relocation, Tables};
 use super::module::Module;
+use crate::base::kernel;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -42,6 +43,11 @@ impl<'a> Import<'a> {
         unsafe { self.tables.symbol_of(self.relocation) }
     }
 
+    pub fn name(&self) -> &'a CStr {
+        // SAFETY: the relocation came from these tables.
+        unsafe { self.tables.name_of(self.relocation) }
+    }
+
     /// The address of the word itself.
     pub fn slot(&self) -> usize {
         self.module.base() + self.relocation.offset
@@ -76,7 +82,7 @@ impl<'a> Import<'a> {
         let is_protected = (self.module.segments(libc::PT_GNU_RELRO))
             .any(|(span, _)| (span.start / PAGE..span.end / PAGE).contains(&(slot / PAGE)));
         // SAFETY: the page holds only data of the module, and stays readable.
-        let protect = |access| unsafe { libc::mprotect(page as *mut _, PAGE, access) == 0 };
+        let protect = |access| unsafe { kernel::protect(page, PAGE, access) };
         if is_writable && (!is_protected || protect(libc::PROT_READ | libc::PROT_WRITE)) {
             self.word().store(target, Relaxed);
             if is_protected {

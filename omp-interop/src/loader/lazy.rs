@@ -3,7 +3,7 @@
 //! A library can be unloaded, and loaded again elsewhere. Keeping it loaded would take the
 //! loader's lock, so instead each cached address carries the number of loads before it was found.
 
-use super::list::{find_map, symbol_in};
+use super::list::{find_map, hears_of_loads, permanent, symbol_in};
 use std::ffi::CStr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -15,7 +15,7 @@ const ADDRESS_BITS: u32 = 47;
 /// matches a word of zero.
 static LOADS: AtomicUsize = AtomicUsize::new(1 << ADDRESS_BITS);
 
-/// Empties every [`Cached`]. To be called when a module has been loaded.
+/// Empties every [`Cached`]. To be called when a module has been loaded that can change one.
 pub fn forget_cached() {
     LOADS.fetch_add(2 << ADDRESS_BITS, Release);
 }
@@ -39,7 +39,12 @@ impl Cached {
     #[cold]
     pub fn fill(&self, find: impl FnOnce() -> Option<usize>) -> Option<usize> {
         let loads = LOADS.load(Acquire);
-        find().inspect(|value| self.0.store(value ^ loads, Relaxed))
+        let stays_true = |&value: &usize| {
+            value < 4096 || hears_of_loads() || permanent().any(|module| module.holds(value))
+        };
+        let value = find();
+        (value.filter(stays_true)).inspect(|value| self.0.store(value ^ loads, Relaxed));
+        value
     }
 
     #[inline]

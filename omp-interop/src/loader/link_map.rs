@@ -60,8 +60,8 @@ struct Scopes {
     all: AtomicPtr<*const SearchList>,
 }
 
-/// Records have had from 1000 to 1300 bytes in every release.
-const SEARCHED_BYTES: usize = 1000;
+/// Records have had from 1000 to 1300 bytes. The loader's own heap goes on after the executable's.
+const SEARCHED_BYTES: usize = 1600;
 const UNSEARCHED: usize = 0;
 const NOT_FOUND: usize = 1;
 

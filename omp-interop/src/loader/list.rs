@@ -1,12 +1,14 @@
 //! The list of loaded modules.
 
 use super::link_map::LinkMap;
+use super::lock;
 use super::module::Module;
 use crate::base::process;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// The loaded modules. None of them can be unloaded while this exists.
 #[derive(Clone, Copy)]
@@ -38,12 +40,11 @@ impl<'a> Modules<'a> {
     /// The modules in which the loader looks up the references of `module`, in order. Where that
     /// cannot be read, all modules are taken to be in the global scope.
     pub fn scope_of(self, module: &Module<'_>) -> Vec<Module<'a>> {
-        let all: Vec<_> = self.iter().collect();
         let Some(scope) = module.link().scope() else {
-            return all;
+            return self.iter().collect();
         };
-        let loaded = |link| all.iter().find(|module| std::ptr::eq(module.link(), link));
-        scope.into_iter().filter_map(loaded).copied().collect()
+        let loaded = |link| self.iter().find(|module| std::ptr::eq(module.link(), link));
+        scope.into_iter().filter_map(loaded).collect()
     }
 
     pub fn global_scope(self) -> Vec<Module<'a>> {
@@ -55,8 +56,8 @@ impl<'a> Modules<'a> {
 /// Runs `work` while no module can be unloaded. It must not load or unload one itself.
 ///
 /// This holds the lock of `dl_iterate_phdr`, which the loader takes only for the moment in which
-/// it changes the list, and never while constructors run. A child of `fork` goes without it,
-/// because glibc leaves that lock held there if another thread of the parent had it.
+/// it changes the list, and never while constructors run. In a child of `fork` glibc leaves
+/// that lock held if another thread of the parent had it, and then the list cannot change.
 pub fn with_modules<T>(work: impl FnOnce(Modules<'_>) -> T) -> T {
     type Work<'a> = &'a mut dyn FnMut();
     unsafe extern "C" fn first(_: *mut libc::dl_phdr_info, _: usize, work: *mut c_void) -> c_int {
@@ -65,7 +66,7 @@ pub fn with_modules<T>(work: impl FnOnce(Modules<'_>) -> T) -> T {
         1
     }
     let work = AssertUnwindSafe(|| work(Modules(PhantomData)));
-    if process::forks() > 0 {
+    if process::forks() > 0 && lock::is_abandoned() {
         return work();
     }
     let (mut work, mut outcome) = (Some(work), None);
@@ -75,6 +76,31 @@ pub fn with_modules<T>(work: impl FnOnce(Modules<'_>) -> T) -> T {
     unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut run).cast()) };
     let outcome = outcome.expect("the list holds the executable");
     outcome.unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+/// Whether a module has been unloaded since the last time that this was asked.
+pub fn has_unloaded() -> bool {
+    static UNLOADS: AtomicU64 = AtomicU64::new(0);
+    unsafe extern "C" fn first(info: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
+        // SAFETY: glibc passes a whole structure.
+        let unloads = unsafe { (*info).dlpi_subs };
+        1 + c_int::from(UNLOADS.swap(unloads, Relaxed) != unloads)
+    }
+    // SAFETY: the callback ignores its data.
+    let ask = || unsafe { libc::dl_iterate_phdr(Some(first), std::ptr::null_mut()) };
+    process::forks() > 0 && lock::is_abandoned() || ask() == 2
+}
+
+/// Whether each new module's start-up code calls the shim. It calls the program's own
+/// `__gmon_start__` instead if there is one, as under `gprof`.
+pub fn hears_of_loads() -> bool {
+    let executable = permanent().next();
+    executable.is_some_and(|executable| executable.symbol(c"__gmon_start__", None).is_none())
+}
+
+/// Whether the private things of glibc's that the shim reads have all been found.
+pub fn is_understood() -> bool {
+    LinkMap::executable().scope().is_some() && !lock::locks().is_empty()
 }
 
 /// The modules from the executable to the loader itself. All were loaded at start-up, into the

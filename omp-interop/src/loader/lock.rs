@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 /// The start of glibc's `pthread_mutex_t`.
 #[repr(C, align(8))]
-struct Mutex {
+pub(super) struct Mutex {
     state: AtomicI32,
     depth: AtomicI32,
     owner: AtomicI32,
@@ -26,9 +26,18 @@ pub fn is_locked() -> bool {
     has_owner(|owner| owner != 0)
 }
 
-fn has_owner(is_wanted: impl Fn(i32) -> bool) -> bool {
+/// In a child of `fork`: whether a thread of the parent may have left a lock held for ever.
+pub(super) fn is_abandoned() -> bool {
+    locks().is_empty() || has_owner(|owner| owner != 0 && !ThreadId(owner).is_alive())
+}
+
+pub(super) fn locks() -> &'static [&'static Mutex] {
     static LOCKS: Published<Vec<&Mutex>> = Published::new();
-    LOCKS.get_or_init(find_locks).iter().any(|mutex| {
+    LOCKS.get_or_init(find_locks)
+}
+
+fn has_owner(is_wanted: impl Fn(i32) -> bool) -> bool {
+    locks().iter().any(|mutex| {
         mutex.depth.load(Relaxed) > 0
             && mutex.state.load(Relaxed) > 0
             && is_wanted(mutex.owner.load(Relaxed))

@@ -19,7 +19,10 @@ pub mod stack;
 pub use imports::Import;
 pub use lazy::{Cached, LazySymbol, Search, forget_cached};
 pub use link_map::is_in_a_library;
-pub use list::{Modules, at, find_map, is_loaded, own_path, symbol_in, with_modules};
+pub use list::{
+    Modules, at, find_map, has_unloaded, hears_of_loads, is_loaded, is_understood, own_path,
+    symbol_in, with_modules,
+};
 pub use lock::{is_locked, is_locked_by_this_thread, keep_loaded};
 pub use module::Module;
 pub use omphip_common::runtimes::{HIP, ROCR};

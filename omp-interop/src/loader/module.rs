@@ -56,9 +56,16 @@ impl<'a> Module<'a> {
     }
 
     pub fn is_named_any<'p>(&self, prefixes: impl IntoIterator<Item = &'p str>) -> bool {
-        let path = self.soname().unwrap_or(self.path()).to_bytes();
-        let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or(path);
-        (prefixes.into_iter()).any(|prefix| name.starts_with(prefix.as_bytes()))
+        let mut prefixes = prefixes.into_iter().map(str::as_bytes);
+        if let Some(soname) = self.soname() {
+            return prefixes.any(|prefix| soname.to_bytes().starts_with(prefix));
+        }
+        // ThreadSanitizer cannot see the loader's locks, and would take `strlen` here for a race.
+        // SAFETY: the loader keeps a string there for as long as the record.
+        let bytes = |from| (from..).map(|at| unsafe { self.0.path.add(at).read_volatile() } as u8);
+        let path = bytes(0).take_while(|&byte| byte != 0).enumerate();
+        let start = (path.filter(|&(_, byte)| byte == b'/').last()).map_or(0, |(at, _)| at + 1);
+        prefixes.any(|prefix| prefix.iter().copied().eq(bytes(start).take(prefix.len())))
     }
 
     /// Whether this is the module that the code which asks is in.
@@ -69,6 +76,11 @@ impl<'a> Module<'a> {
     /// Whether this is omphip's library: the one that asks, or another copy of it.
     pub fn is_omphip(&self) -> bool {
         self.is_named("libomphip.so")
+    }
+
+    /// What `dlopen` gives for it.
+    pub fn handle(&self) -> *mut std::ffi::c_void {
+        std::ptr::from_ref(self.0).cast_mut().cast()
     }
 
     /// What was added to the addresses in the file.

@@ -9,24 +9,27 @@
 use super::elf::HIDDEN;
 use super::list::with_modules;
 use super::module::Module;
+use crate::base::kernel;
 use crate::base::process::FirstTime;
 use omphip_common::runtimes::HIP;
+use std::ffi::CStr;
 
 pub fn reveal_wrappers() {
     static REVEALING: FirstTime = FirstTime::new();
     with_modules(|modules| {
-        let hip = modules
-            .named(HIP)
-            .filter(|hip| modules.global_scope().contains(hip))?;
-        let own = modules
-            .iter()
-            .find(Module::is_own)
-            .filter(|_| REVEALING.take())?;
+        let hip = modules.named(HIP);
+        let hip = hip.filter(|hip| modules.global_scope().contains(hip) && REVEALING.take())?;
+        reveal(|name| hip.symbol(name, None).is_some())
+    });
+}
+
+/// Makes the shim's hidden symbols of these names the default versions.
+pub fn reveal(is_wanted: impl Fn(&CStr) -> bool) -> Option<()> {
+    with_modules(|modules| {
+        let own = modules.iter().find(Module::is_own)?;
         let tables = own.tables();
-        let hidden = tables.hidden_symbols();
-        let indices: Vec<_> = hidden
-            .filter(|(name, _)| hip.symbol(name, None).is_some())
-            .collect();
+        let indices: Vec<_> =
+            (tables.hidden_symbols().filter(|(name, _)| is_wanted(name))).collect();
         let table = indices.first()?.1 as usize;
         let mut segments = own.segments(libc::PT_LOAD);
         let (segment, _) =
@@ -35,14 +38,13 @@ pub fn reveal_wrappers() {
         // SAFETY: the segment is the shim's own and holds no code, and it stays readable. A look-up
         // on another thread reads the old index or the new one, and both are valid.
         unsafe {
-            let protect =
-                |access| libc::mprotect(start as *mut _, segment.end - start, access) == 0;
+            let protect = |access| kernel::protect(start, segment.end - start, access);
             protect(libc::PROT_READ | libc::PROT_WRITE).then(|| {
                 for (_, index) in indices {
                     index.write_volatile(*index & !HIDDEN);
                 }
-                protect(libc::PROT_READ)
+                protect(libc::PROT_READ);
             })
         }
-    });
+    })
 }

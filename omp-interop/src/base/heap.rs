@@ -1,0 +1,102 @@
+//! The library's own heap. The program's `malloc` may be a profiler's, which unwinds under a lock
+//! of its own and so deadlocks with a thread that allocates while it reads the list of modules. It
+//! may also not work before `main`.
+
+use super::kernel;
+use dlmalloc::Dlmalloc;
+use std::alloc::{GlobalAlloc, Layout};
+use std::cell::UnsafeCell;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+struct Pages;
+
+// SAFETY: it gives new, zeroed and writable pages, and takes back only those.
+unsafe impl dlmalloc::Allocator for Pages {
+    fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
+        let start = kernel::map(size, libc::PROT_READ | libc::PROT_WRITE);
+        start.map_or((null_mut(), 0, 0), |start| (start as *mut u8, size, 0))
+    }
+
+    fn remap(&self, _: *mut u8, _: usize, _: usize, _: bool) -> *mut u8 {
+        null_mut()
+    }
+
+    fn free_part(&self, start: *mut u8, size: usize, kept: usize) -> bool {
+        self.free(start.wrapping_add(kept), size - kept)
+    }
+
+    fn free(&self, start: *mut u8, size: usize) -> bool {
+        // SAFETY: dlmalloc has finished with these pages.
+        unsafe { kernel::unmap(start.addr(), size) }
+    }
+
+    fn can_release_part(&self, _: u32) -> bool {
+        true
+    }
+
+    fn allocates_zeros(&self) -> bool {
+        true
+    }
+
+    fn page_size(&self) -> usize {
+        4096
+    }
+}
+
+pub struct Heap(UnsafeCell<Dlmalloc<Pages>>);
+
+// SAFETY: it is used only under the lock.
+unsafe impl Sync for Heap {}
+
+/// A plain flag, because the fork handlers take and release it in separate calls.
+static IS_LOCKED: AtomicBool = AtomicBool::new(false);
+
+pub extern "C" fn lock() {
+    while IS_LOCKED.swap(true, Acquire) {
+        std::thread::yield_now();
+    }
+}
+
+pub extern "C" fn unlock() {
+    IS_LOCKED.store(false, Release);
+}
+
+impl Heap {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        Self(UnsafeCell::new(Dlmalloc::new_with_allocator(Pages)))
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Dlmalloc<Pages>) -> T) -> T {
+        lock();
+        // SAFETY: this thread has the lock.
+        let result = work(unsafe { &mut *self.0.get() });
+        unlock();
+        result
+    }
+}
+
+// SAFETY: dlmalloc keeps the contract.
+unsafe impl GlobalAlloc for Heap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        self.with(|heap| unsafe { heap.malloc(layout.size(), layout.align()) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        self.with(|heap| unsafe { heap.calloc(layout.size(), layout.align()) })
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        self.with(|heap| unsafe { heap.free(start, layout.size(), layout.align()) });
+    }
+
+    unsafe fn realloc(&self, start: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        self.with(|heap| unsafe { heap.realloc(start, layout.size(), layout.align(), size) })
+    }
+}

@@ -19,13 +19,9 @@ pub mod entry;
 #[forbid(unsafe_code)]
 pub mod engine;
 
-// Finds the program's mistakes. It is told of events, and changes nothing below it.
+// What tools are told.
 #[forbid(unsafe_code)]
-pub mod checker;
-
-// The run report, and the delivery of findings.
-#[forbid(unsafe_code)]
-pub mod report;
+pub mod events;
 
 // Calls into each runtime, behind safe functions. They hold no policy.
 pub mod hip;

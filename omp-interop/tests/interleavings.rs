@@ -39,7 +39,7 @@ mod sync {
 use block::{Block, Mark, Source};
 use ids::{Address, Gpu, Place, Runtime};
 use index::Index;
-use life::{Event, Life, Stage};
+use life::{Change, Life, Stage};
 use loom::thread::spawn;
 use registry::{Registry, State};
 use std::sync::Arc;
@@ -94,15 +94,15 @@ impl Enter for Registry<4> {
 fn adopt(registry: &Shared) -> bool {
     let claimed = registry.claim(BASE.plus(100)).is_some();
     if claimed {
-        registry.apply(BASE, Event::HandOver).unwrap();
-        registry.apply(BASE, Event::Recorded).unwrap();
+        registry.apply(BASE, Change::HandOver).unwrap();
+        registry.apply(BASE, Change::Recorded).unwrap();
     }
     claimed
 }
 
-fn ends_life(registry: &Shared, event: Event) -> bool {
+fn ends_life(registry: &Shared, change: Change) -> bool {
     registry
-        .apply(BASE, event)
+        .apply(BASE, change)
         .is_some_and(|block| block.life.is_over())
 }
 
@@ -137,7 +137,7 @@ fn one_of_the_first_users_adopts_and_all_find_it_adopted() {
 fn a_free_during_adoption_never_returns_what_hip_holds() {
     loom::model(|| {
         let (registry, _) = seen();
-        let (adopted, returned) = race(&registry, adopt, |r| ends_life(r, Event::OmpFree));
+        let (adopted, returned) = race(&registry, adopt, |r| ends_life(r, Change::OmpFree));
         assert_ne!(adopted, returned);
         assert_eq!(registry.parked().len(), usize::from(adopted));
     });
@@ -148,9 +148,9 @@ fn a_parked_block_is_reused_or_released_and_never_both() {
     loom::model(|| {
         let (registry, _) = seen();
         adopt(&registry);
-        registry.apply(BASE, Event::OmpFree).unwrap();
+        registry.apply(BASE, Change::OmpFree).unwrap();
         let release =
-            |r: &Shared| r.apply(BASE, Event::Release).is_some() && ends_life(r, Event::HipFree);
+            |r: &Shared| r.apply(BASE, Change::Release).is_some() && ends_life(r, Change::HipFree);
         let (reused, released) = race(
             &registry,
             |r| r.reuse(PLACE, POOL, SIZE, Runtime::GCC).is_some(),
@@ -171,10 +171,10 @@ fn whichever_owner_lets_go_last_returns_the_memory() {
         let (registry, index) = seen();
         adopt(&registry);
         let by_hip = |r: &Shared| {
-            let at_reset = ends_life(r, Event::Reset);
-            ends_life(r, Event::HipFree) || at_reset
+            let at_reset = ends_life(r, Change::Reset);
+            ends_life(r, Change::HipFree) || at_reset
         };
-        let (hip, openmp) = race(&registry, by_hip, |r| ends_life(r, Event::OmpFree));
+        let (hip, openmp) = race(&registry, by_hip, |r| ends_life(r, Change::OmpFree));
         assert_ne!(hip, openmp);
         assert_eq!(registry.find(BASE), None);
         assert!(index.needs_no_work(BASE, true));

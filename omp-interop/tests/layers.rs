@@ -1,4 +1,4 @@
-//! The library and the command are layers, and every import points down.
+//! The core, the tools and the command are layers, and every import points down.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,13 +9,14 @@ const LIBRARY: &[&str] = &[
     "streams",
     "entry",
     "engine",
-    "checker",
-    "report",
+    "events",
     "openmp",
     "hip rocr",
     "blocks loader",
     "base",
 ];
+const TOOLS: &[&str] = &["listener", "sources", "checker", "report"];
+
 const COMMAND: &[&str] = &[
     "main",
     "manual",
@@ -112,6 +113,7 @@ fn imports_point_down() {
         upward_imports(&checkout("omp-interop/src"), LIBRARY),
         [""; 0]
     );
+    assert_eq!(upward_imports(&checkout("tools/src"), TOOLS), [""; 0]);
     assert_eq!(upward_imports(&checkout("cli/src"), COMMAND), [""; 0]);
 }
 
@@ -119,5 +121,5 @@ fn imports_point_down() {
 fn an_import_that_points_up_is_found() {
     let upside_down: Vec<_> = LIBRARY.iter().rev().copied().collect();
     let faults = upward_imports(&checkout("omp-interop/src"), &upside_down);
-    assert!(faults.contains(&"\"engine/adopt.rs\" imports checker".to_owned()));
+    assert!(faults.contains(&"\"engine/adopt.rs\" imports events".to_owned()));
 }

@@ -5,7 +5,7 @@ use omp_interop::blocks::index::Index;
 use omp_interop::blocks::pages::{PAGE, PageSet, Spare};
 use omp_interop::blocks::registry::{Registry, State};
 use omp_interop::blocks::tree::Tree;
-use omp_interop::blocks::{Block, Event, Life, Mark, Source, Stage};
+use omp_interop::blocks::{Block, Change, Life, Mark, Source, Stage};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -87,8 +87,8 @@ impl Enter for Registry<ROOT> {
 }
 
 fn adopt(registry: &Registry<ROOT>, base: Address) {
-    for event in [Event::Claim, Event::HandOver, Event::Recorded] {
-        registry.apply(base, event).unwrap();
+    for change in [Change::Claim, Change::HandOver, Change::Recorded] {
+        registry.apply(base, change).unwrap();
     }
 }
 
@@ -132,8 +132,8 @@ fn assert_agrees(
     }
 }
 
-const EVENTS: [Event; 12] = {
-    use Event::*;
+const CHANGES: [Change; 12] = {
+    use Change::*;
     [
         Claim, HandOver, Recorded, Failed, Postponed, OmpFree, Reuse, Release, Unrecorded, Disown,
         HipFree, Reset,
@@ -192,7 +192,7 @@ proptest! {
                 *mark = match fate {
                     0 => *mark,
                     1 if !registry.forget_if_unused(block.base) => None,
-                    1 => registry.apply(block.base, Event::OmpFree).and(None),
+                    1 => registry.apply(block.base, Change::OmpFree).and(None),
                     _ => {
                         adopt(&registry, block.base);
                         Some(Mark::Adopted)
@@ -202,7 +202,7 @@ proptest! {
             assert_agrees(&registry, index, &all, &marks);
             // A reset takes some records away again.
             for ((block, mark), _) in all.iter().zip(&mut marks).zip(&fates).filter(|pair| *pair.1 == 3) {
-                registry.apply(block.base, Event::Reset).unwrap();
+                registry.apply(block.base, Change::Reset).unwrap();
                 *mark = Some(Mark::Unadopted);
             }
             assert_agrees(&registry, index, &all, &marks);
@@ -233,10 +233,10 @@ proptest! {
         }
     }
 
-    /// Events come in any order, possible or not. The model counts only who holds the memory.
+    /// Changes come in any order, possible or not. The model counts only who holds the memory.
     #[test]
     fn memory_goes_back_once_and_only_when_nobody_holds_it(
-        events in prop::collection::vec(select(&EVENTS[..]), 0..120),
+        changes in prop::collection::vec(select(&CHANGES[..]), 0..120),
     ) {
         let (registry, _) = empty_registry();
         let (base, size, place) = (Address(1 << 21), 5000, Place::Host);
@@ -244,34 +244,34 @@ proptest! {
         let new = Block { base, size, place, runtime, source, life: Life::NEW };
         prop_assert!(registry.enter(new));
         let (mut openmp_holds, mut hip_holds, mut adopting) = (true, 0, false);
-        for event in events {
-            let outcome = match event {
-                Event::Reuse => registry.reuse(place, source, size, runtime),
-                _ => registry.apply(base, event).map(|block| *block),
+        for change in changes {
+            let outcome = match change {
+                Change::Reuse => registry.reuse(place, source, size, runtime),
+                _ => registry.apply(base, change).map(|block| *block),
             };
             let Some(block) = outcome else {
-                let is_owed = match event {
-                    Event::OmpFree => openmp_holds,
-                    Event::HipFree => hip_holds > 0,
-                    Event::Recorded | Event::Failed | Event::Postponed => adopting,
+                let is_owed = match change {
+                    Change::OmpFree => openmp_holds,
+                    Change::HipFree => hip_holds > 0,
+                    Change::Recorded | Change::Failed | Change::Postponed => adopting,
                     _ => false,
                 };
-                prop_assert!(!is_owed, "{event:?} was refused");
+                prop_assert!(!is_owed, "{change:?} was refused");
                 continue;
             };
-            match event {
-                Event::OmpFree => prop_assert!(std::mem::replace(&mut openmp_holds, false)),
-                Event::Reuse => prop_assert!(!std::mem::replace(&mut openmp_holds, true)),
-                Event::Claim => prop_assert!(!std::mem::replace(&mut adopting, true)),
-                Event::Recorded | Event::Failed | Event::Postponed => adopting = false,
-                Event::HandOver => hip_holds += 1,
-                Event::HipFree => hip_holds -= 1,
-                Event::Disown => {
+            match change {
+                Change::OmpFree => prop_assert!(std::mem::replace(&mut openmp_holds, false)),
+                Change::Reuse => prop_assert!(!std::mem::replace(&mut openmp_holds, true)),
+                Change::Claim => prop_assert!(!std::mem::replace(&mut adopting, true)),
+                Change::Recorded | Change::Failed | Change::Postponed => adopting = false,
+                Change::HandOver => hip_holds += 1,
+                Change::HipFree => hip_holds -= 1,
+                Change::Disown => {
                     let late_frees = std::iter::repeat_with(|| registry.take_late_free(base));
                     let count = late_frees.take_while(|&is_late| is_late).count();
                     prop_assert_eq!(count, std::mem::take(&mut hip_holds));
                 }
-                Event::Release | Event::Unrecorded | Event::Reset => {}
+                Change::Release | Change::Unrecorded | Change::Reset => {}
             }
             let stage = block.life.stage;
             prop_assert_eq!(block.life.is_live(), openmp_holds);
@@ -310,7 +310,7 @@ fn a_block_over_the_limit_goes_first_and_then_the_oldest() {
             life,
         });
         adopt(&registry, base);
-        registry.apply(base, Event::OmpFree).unwrap();
+        registry.apply(base, Change::OmpFree).unwrap();
         assert!(!index.needs_no_work(base, false));
     }
     let beyond = |limit| -> Vec<_> {

@@ -20,69 +20,80 @@ macro_rules! export {
 /// Defines and exports one wrapper for each row:
 ///
 /// ```text
-/// "symbol version" name(arguments) timing [=> effect], operands [=> action] [, condition => |forward| detour];
+/// "version" name [+ "version of its _spt twin"] (arguments) call [, |forward| detour [, if condition]];
 /// ```
 ///
-/// The effect is what the call means for the order of work, which only the checker needs.
-/// The operands are the pointers that HIP will look up. Where the condition holds, the detour
-/// runs in place of the real call, after the operands have been adopted. The action says what
-/// a fill or copy moves, and is looked at only where maps can be zero-copy.
+/// The call is built with `omp_interop::hip::call`. Where the condition holds, the detour runs in
+/// place of the real call, after the operands have been adopted. In both, `DEFAULT` is the stream of
+/// a function that names none, and a twin's streams are the thread's own where they are null.
 macro_rules! hip_wrappers {
     ($(
-        $version:literal $name:ident($($argument:ident: $type:ty),*) $timing:expr $(=> $effect:expr)?, $operands:expr $(=> $action:expr)?
-        $(, $condition:expr => |$forward:ident| $detour:expr)?;
+        $version:literal $name:ident $(+ $twin:literal)? ($($arguments:tt)*) $call:expr
+        $(, |$forward:ident| $detour:expr $(, if $condition:expr)?)?;
     )*) => {$(
-        #[allow(non_snake_case, unused_unsafe, clippy::too_many_arguments)]
-        unsafe extern "C-unwind" fn $name($($argument: $type),*) -> Status {
-            type Real = unsafe extern "C-unwind" fn($($type),*) -> Status;
-            static ROW: Wrapper = Wrapper::new(omp_interop::c_name!($name), omp_interop::c_name!($version));
+        hip_wrappers!(@row [$($twin)?] $version $name {
+            ($($arguments)*) $call, [$($forward, $detour, true $(&& $condition)?)?]
+        });
+    )*};
+    (@row [$($twin:literal)?] $version:literal $name:ident $rest:tt) => {
+        #[allow(non_snake_case)]
+        pub(super) mod $name {
+            use super::*;
+            hip_wrappers!(@wrapper stringify!($name), $version, Stream::NULL, std::convert::identity, $rest);
+            $(pub mod spt {
+                use super::super::*;
+                hip_wrappers!(@wrapper concat!(stringify!($name), "_spt"), $twin, Stream::PER_THREAD, Argument::per_thread, $rest);
+            })?
+        }
+    };
+    (@wrapper $name:expr, $version:literal, $default:expr, $resolve:path, {
+        ($($argument:ident: $type:ty),*) $call:expr, [$($forward:ident, $detour:expr, $condition:expr)?]
+    }) => {
+        type Real = unsafe extern "C-unwind" fn($($type),*) -> Status;
+        const DEFAULT: Stream = $default;
+        static ROW: Wrapper = Wrapper::new(omp_interop::c_name!($name), omp_interop::c_name!($version));
 
-            #[inline(always)]
-            fn needs_detour() -> bool {
-                false $(|| $condition)?
-            }
+        #[inline(always)]
+        #[allow(clippy::nonminimal_bool)]
+        fn needs_detour() -> bool {
+            false $(|| $condition)?
+        }
 
-            #[cold]
-            #[inline(never)]
-            unsafe extern "C-unwind" fn in_full($($argument: $type),*) -> Status {
-                // SAFETY: the row has the real function's type. The program vouches for the
-                // arguments, and nothing reads through one that HIP would not read through.
-                unsafe {
-                    ROW.call(
-                        $timing,
-                        None $(.or(Some($effect)))?,
-                        &|visit| $operands.into_iter().for_each(visit),
-                        &|real| {
-                            let real = std::mem::transmute::<usize, Real>(real);
-                            let call = |_request: Option<&zero_copy::Undirected>| {
-                                real($(zero_copy::undirected($argument, _request)),*)
-                            };
-                            $(if zero_copy::is_on() {
-                                let operands = |visit: &mut dyn FnMut(Operand)| $operands.into_iter().for_each(visit);
-                                return zero_copy::transfer($action, $timing, &operands, &call);
-                            })?
-                            call(None)
-                        },
-                        needs_detour,
-                        hip_wrappers!(@detour $($forward, $detour)?),
-                    )
-                }
-            }
-
-            // SAFETY: as above.
+        #[cold]
+        #[inline(never)]
+        #[allow(unused_variables, clippy::too_many_arguments)]
+        unsafe extern "C-unwind" fn in_full($($argument: $type),*) -> Status {
+            // SAFETY: the row has the real function's type. The program vouches for the arguments,
+            // and nothing reads through one that HIP would not read through.
             unsafe {
-                if let Some(real) = ROW.shortcut($timing, || $operands)
-                    && !needs_detour()
-                {
-                    return std::mem::transmute::<usize, Real>(real)($($argument),*);
-                }
-                in_full($($argument),*)
+                let real_call = move |real, request: Option<&Undirected>| {
+                    let real = std::mem::transmute::<usize, Real>(real);
+                    real($(request.map_or($argument, |request| $argument.undirected(request))),*)
+                };
+                $(let $argument = $resolve($argument);)*
+                let detour = hip_wrappers!(@detour $($forward, $detour)?);
+                ROW.call($call.by_default_on(DEFAULT), &real_call, (detour, needs_detour))
             }
         }
-        export!($name @ $version = $name);
-    )*};
-    (@detour) => { &|forward| forward() };
-    (@detour $forward:ident, $detour:expr) => { &|$forward| $detour };
+
+        #[allow(unused_variables, clippy::too_many_arguments)]
+        pub unsafe extern "C-unwind" fn wrapper($($argument: $type),*) -> Status {
+            // SAFETY: as above.
+            unsafe {
+                let describe = || {
+                    $(let $argument = $resolve($argument);)*
+                    $call.by_default_on(DEFAULT)
+                };
+                match ROW.shortcut(describe).filter(|_| !needs_detour()) {
+                    Some(real) => std::mem::transmute::<usize, Real>(real)($($argument),*),
+                    None => in_full($($argument),*),
+                }
+            }
+        }
+        export!(@symbol concat!("\"", $name, "@", $version, "\""), wrapper);
+    };
+    (@detour) => { &|forward: Forward<'_>| forward() };
+    (@detour $forward:ident, $detour:expr) => { &|$forward: Forward<'_>| $detour };
 }
 
 /// The definition of `$name@$version` that the shim's export hides, as a `$type`.

@@ -1,9 +1,10 @@
-//! The C symbols that `libomphip.so` exports. The logic is in `omp-interop`.
+//! The C symbols that `libomphip.so` exports. The logic is in `omp-interop` and `omphip-tools`.
 
 #[macro_use]
 mod export;
 
 mod api;
+mod constructs;
 mod hip_variables;
 mod interop;
 mod openmp;

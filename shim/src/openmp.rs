@@ -28,7 +28,7 @@ macro_rules! allocator {
                 type Free = unsafe extern "C-unwind" fn(Address $(, $device: OmpDevice)?);
                 // SAFETY: as above.
                 unsafe {
-                    if routines::freeing(Routine::$routine, address, None $(.or(Some($device)))?)
+                    if routines::freeing(Runtime::$runtime, Routine::$routine, address, None $(.or(Some($device)))?)
                         && let Some(real) = next!($free @ $version as Free)
                     {
                         real(address $(, $device)?);
@@ -47,9 +47,9 @@ allocator!(llvm_shared: LLVM, LlvmShared, llvm_omp_target_alloc_shared, llvm_omp
 allocator!(gcc: GCC, Target, omp_target_alloc, omp_target_free @ "OMP_4.5", device);
 allocator!(openacc: GCC, OpenAcc, acc_malloc, acc_free @ "OACC_2.0");
 
-/// Wraps `omp_target_memcpy`, for the checker alone: OpenMP checks no bounds.
+/// Wraps `omp_target_memcpy`, which checks no bounds.
 macro_rules! copier {
-    ($name:ident @ $version:literal) => {
+    ($runtime:ident: $name:ident @ $version:literal) => {
         unsafe extern "C-unwind" fn $name(
             target: Address,
             source: Address,
@@ -63,7 +63,7 @@ macro_rules! copier {
             // SAFETY: this is the routine's type, and the arguments are the program's.
             unsafe {
                 let real = next!(omp_target_memcpy @ $version as Copy);
-                routines::copying((target.plus(target_offset), to), (source.plus(source_offset), from), size);
+                routines::copying(Runtime::$runtime, (target.plus(target_offset), to), (source.plus(source_offset), from), size);
                 real.map_or(-1, |real| real(target, source, size, target_offset, source_offset, to, from))
             }
         }
@@ -71,5 +71,5 @@ macro_rules! copier {
     };
 }
 
-copier!(llvm_copy @ "VERS1.0");
-copier!(gcc_copy @ "OMP_4.5");
+copier!(LLVM: llvm_copy @ "VERS1.0");
+copier!(GCC: gcc_copy @ "OMP_4.5");

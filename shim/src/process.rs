@@ -34,7 +34,7 @@ extern "C" fn sanitizer_options() -> *const c_char {
 export!(__asan_default_options @ "OMPHIP_0" = sanitizer_options);
 
 // The loader calls the resolver of an indirect function while it relocates the shim. That is the
-// only moment before a program's `preinit_array`, in which AddressSanitizer starts.
+// only moment before any call, and before a program's `preinit_array`, in which AddressSanitizer starts.
 std::arch::global_asm!(
     ".type omphip_relocated, @gnu_indirect_function",
     ".set omphip_relocated, {resolver}",
@@ -45,13 +45,18 @@ std::arch::global_asm!(
     resolver = sym resolver,
 );
 
+extern "C" fn while_relocating(asan_init: usize) {
+    omp_interop::events::subscribe(&omphip_tools::listener::LISTENER);
+    sanitizer::before_start(asan_init);
+}
+
 #[unsafe(naked)]
 extern "C" fn resolver() {
     naked_asm!(
         ".weak __asan_init",
         "mov rdi, [rip + __asan_init@GOTPCREL]",
         "jmp {}",
-        sym sanitizer::before_start,
+        sym while_relocating,
     )
 }
 

@@ -1,9 +1,10 @@
-//! LLVM's entry points that are wrapped only for the checker and for `OMPHIP_ASYNC=ordered`.
+//! LLVM's entry points whose arguments the checker reads.
 //! Each ends in a jump, so that LLVM still sees the program's return address.
 
-use omp_interop::base::ids::Address;
-use omp_interop::entry::watched::constructs::{self, Lists, Location, RegionArguments};
-use omp_interop::entry::watched::tool;
+use omp_interop::base::ids::{Address, OmpDevice, Runtime};
+use omp_interop::entry::constructs::before;
+use omphip_tools::sources::constructs::{self, Lists, Location, RegionArguments};
+use omphip_tools::sources::tool;
 use std::ffi::c_char;
 
 unsafe extern "C-unwind" fn run_region(
@@ -22,6 +23,7 @@ unsafe extern "C-unwind" fn run_region(
         Address,
         *const RegionArguments,
     ) -> i32;
+    before(Runtime::LLVM, Some(OmpDevice(device as i32)));
     // SAFETY: this is the function's type, and the arguments are the compiler's.
     unsafe {
         constructs::region(location, device, arguments);
@@ -55,6 +57,7 @@ unsafe extern "C-unwind" fn begin_maps(
         *const *const c_char,
         Address,
     );
+    before(Runtime::LLVM, Some(OmpDevice(device as i32)));
     // SAFETY: this is the function's type, and the arguments are the compiler's.
     unsafe {
         constructs::mapping(

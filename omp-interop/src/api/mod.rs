@@ -69,11 +69,8 @@ pub fn set_async_mode(number: c_int) -> Result<()> {
             "`mode` is {number}, which is no omphip_async_mode"
         )));
     };
-    if settings::get().async_mode != mode && mode == Async::Ordered {
-        return Err(ApiStatus::InvalidArgument.because(
-            "the ordered mode must follow the program from its start; set OMPHIP_ASYNC=ordered",
-        ));
-    }
+    // The environment's mode must not come later.
+    settings::get();
     settings::set_async_mode(mode);
     Ok(())
 }

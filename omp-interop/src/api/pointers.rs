@@ -239,7 +239,7 @@ unsafe fn free_in_openmp(block: &Block) -> bool {
     };
     let given = Some(device).filter(|_| routine != Routine::OpenAcc);
     // SAFETY: the program holds the block through this routine, and the caller vouches for the rest.
-    routines::freeing(routine, block.base, given)
+    routines::freeing(block.runtime, routine, block.base, given)
         && unsafe { openmp::ffi::free(block.runtime, routine, block.base, device) }
 }
 

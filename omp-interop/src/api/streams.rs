@@ -6,14 +6,14 @@ use super::{active_scope, devices, no_hip, no_openmp};
 use crate::base::ids::Address;
 use crate::engine::completion::NEVER_WAITING;
 use crate::hip::{self, Stream};
-use crate::streams::{self, events::Event};
+use crate::streams::{self, detach::Detach};
 use std::ffi::c_int;
 
 pub fn stream_create(openmp_device: c_int) -> Result<*mut HipStream> {
     let scope = active_scope()?;
     let stream = streams::create(&scope, devices::to_hip(&scope, openmp_device)?)?;
-    NEVER_WAITING.insert(stream, ());
-    Ok(stream.0.as_ptr().cast())
+    NEVER_WAITING.insert(stream.handle(), ());
+    Ok(stream.handle().as_ptr().cast())
 }
 
 pub fn stream_destroy(stream: *mut HipStream) -> Result<()> {
@@ -21,13 +21,13 @@ pub fn stream_destroy(stream: *mut HipStream) -> Result<()> {
     if stream.is_null() {
         return Err(null_argument("stream"));
     }
-    if NEVER_WAITING.remove(&Stream(stream)).is_none() {
+    if NEVER_WAITING.remove(&stream).is_none() {
         return Err(ApiStatus::InvalidArgument.because(format_args!(
             "`stream` {stream} is not from omphip_stream_create, or has been destroyed"
         )));
     }
     // SAFETY: it was in the set, from which only one thread can have taken it.
-    Ok(unsafe { streams::destroy(Stream(stream)) }?)
+    Ok(unsafe { streams::destroy(Stream::new(stream)) }?)
 }
 
 /// This needs no adoption, so it also works while the shim is off or inactive.
@@ -40,8 +40,11 @@ pub unsafe fn stream_fulfill_event(stream: *mut HipStream, event: usize) -> Resu
     }
     hip::version().ok_or_else(no_hip)?;
     // SAFETY: the caller's promise.
-    let event = unsafe { Event::new(Address(event)) }.ok_or_else(no_openmp)?;
-    let (_scope, stream) = (streams::scope()?, Stream(Address::of(stream)));
+    let event = unsafe { Detach::new(Address(event)) }.ok_or_else(no_openmp)?;
+    // SAFETY: the caller's promise.
+    let (_scope, stream) = (streams::scope()?, unsafe {
+        Stream::new(Address::of(stream))
+    });
     if stream.is_capturing() {
         return Err(ApiStatus::InvalidArgument.because(
             "`stream` is being captured, and an event cannot be fulfilled on each replay; \

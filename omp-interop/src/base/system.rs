@@ -48,26 +48,42 @@ impl ThreadId {
     }
 }
 
-/// Starts a thread that takes none of the program's signals, and tells whether that worked. The
-/// standard library's way calls `dlsym`, which would wait for the loader's lock.
-pub fn spawn(work: fn()) -> bool {
+/// Starts a thread for good, and tells whether that worked.
+pub fn spawn(work: &'static (dyn Fn() + Sync)) -> bool {
+    // SAFETY: the work lives for ever.
+    unsafe { start(Box::leak(Box::new(work))) }.is_some()
+}
+
+/// Runs `work` on a new thread and waits for it. False if no thread could be started.
+pub fn on_another_thread(work: &(dyn Fn() + Sync)) -> bool {
+    // SAFETY: the thread is joined, once, while the work still lives.
+    unsafe { start(&work).map(|thread| libc::pthread_join(thread, std::ptr::null_mut())) }.is_some()
+}
+
+/// The thread takes none of the program's signals. The standard library's way to start one calls
+/// `dlsym`, which would wait for the loader's lock.
+///
+/// # Safety
+/// `work` outlives the thread.
+unsafe fn start(work: &&(dyn Fn() + Sync)) -> Option<libc::pthread_t> {
     extern "C" fn run(work: *mut libc::c_void) -> *mut libc::c_void {
-        // SAFETY: the name is a short string, and `spawn` has passed such a function.
+        // SAFETY: the name is a short string, and `start` has passed such a reference.
         let work = unsafe {
             libc::pthread_setname_np(libc::pthread_self(), c"omphip".as_ptr());
-            std::mem::transmute::<*mut libc::c_void, fn()>(work)
+            *work.cast::<&(dyn Fn() + Sync)>()
         };
-        let _ = std::panic::catch_unwind(work);
+        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
         std::ptr::null_mut()
     }
+    let work = std::ptr::from_ref(work).cast_mut().cast();
     // SAFETY: the sets and the handle are plain data, for which zeros are valid.
     unsafe {
         let (mut all, mut earlier, mut thread) = std::mem::zeroed();
         libc::sigfillset(&raw mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut earlier);
-        let status = libc::pthread_create(&raw mut thread, std::ptr::null(), run, work as *mut _);
+        let status = libc::pthread_create(&raw mut thread, std::ptr::null(), run, work);
         libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
-        status == 0
+        (status == 0).then_some(thread)
     }
 }
 

@@ -45,8 +45,10 @@ pub struct Thread {
     /// The latest request of HIP's that ROCr refused.
     pub refused: Cell<Option<Request>>,
     pub flush: Cell<Flush>,
-    /// The wrapped call in progress is the shim's, in place of one that HIP would refuse.
-    pub is_standing_in: Cell<bool>,
+    /// The wrapped call in progress is the shim's, in place of this one, which HIP would refuse.
+    pub stands_in_for: Cell<Option<&'static str>>,
+    /// The name of the call whose detour is running.
+    pub in_detour_of: Cell<&'static str>,
     /// The zero-copy maps of the wrapped call in progress, which HIP is told that it may use.
     pub vouched: Cell<[Option<Address>; 2]>,
     /// The shim is asking HIP about an address, and HIP must go by its records alone.
@@ -65,7 +67,8 @@ thread_local! {
             will_retry: Cell::new(false),
             refused: Cell::new(None),
             flush: Cell::new(Flush::NotAsked),
-            is_standing_in: Cell::new(false),
+            stands_in_for: Cell::new(None),
+            in_detour_of: Cell::new(""),
             vouched: Cell::new([None; 2]),
             hides_rocrs_memory: Cell::new(false),
             has_called_hip: Cell::new(false),

@@ -22,7 +22,7 @@ pub enum Stage {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event {
+pub enum Change {
     /// A thread sets out to adopt the block.
     Claim,
     /// HIP asked ROCr for memory and was handed this block.
@@ -62,16 +62,16 @@ impl Life {
         holds: 0,
     };
 
-    /// The state after `event`, or `None` where the event cannot happen.
-    pub fn after(self, event: Event) -> Option<Self> {
-        use {Event::*, Stage::*};
-        let holds = match event {
+    /// The state after `change`, or `None` where the change cannot happen.
+    pub fn after(self, change: Change) -> Option<Self> {
+        use {Change::*, Stage::*};
+        let holds = match change {
             HandOver => self.holds.checked_add(1)?,
             HipFree => self.holds.checked_sub(1)?,
             Disown => 0,
             _ => self.holds,
         };
-        let stage = match (self.stage, event) {
+        let stage = match (self.stage, change) {
             (Seen, Claim) => Adopting,
             (stage @ (Adopting | Orphaned), HandOver) => stage,
             (Adopting, Recorded) | (Parked, Reuse) => Adopted,

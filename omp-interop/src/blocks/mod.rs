@@ -32,7 +32,7 @@ mod sync {
 }
 
 pub use block::{Block, Mark, Source, VRAM_PIECE};
-pub use life::{Event, Life, Stage};
+pub use life::{Change, Life, Stage};
 pub use registry::Outcome;
 
 use crate::base::process::FirstTime;

@@ -6,7 +6,7 @@
 
 use super::block::{Block, Mark, Source};
 use super::index::{Editor, Index, Tables, set_of};
-use super::life::{Event, Stage};
+use super::life::{Change, Stage};
 use super::pages::PageSet;
 use super::parked::Parked;
 use super::records::Records;
@@ -17,7 +17,7 @@ use std::ops::{Deref, Range};
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A block as an event has left it. Only the registry makes one, and it cannot be copied, so it
+/// A block as a change has left it. Only the registry makes one, and it cannot be copied, so it
 /// is the proof that a block's life is over and that nobody else will give the memory back.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Outcome(Block);
@@ -178,7 +178,7 @@ impl<const ROOT: usize> Registry<ROOT> {
             let block = state.records.holding(address)?;
             if !matches!(block.life.stage, Stage::Adopting | Stage::Orphaned) {
                 return self
-                    .advance(&mut state, block.base, Event::Claim)
+                    .advance(&mut state, block.base, Change::Claim)
                     .map(|claimed| *claimed);
             }
             state.waiters += 1;
@@ -188,10 +188,10 @@ impl<const ROOT: usize> Registry<ROOT> {
         }
     }
 
-    /// Applies `event` to the block that starts at `base`, and gives the block as it is then.
+    /// Applies `change` to the block that starts at `base`, and gives the block as it is then.
     /// A block whose life is over is forgotten, and the caller gives its memory back.
-    pub fn apply(&self, base: Address, event: Event) -> Option<Outcome> {
-        self.advance(&mut self.lock(), base, event)
+    pub fn apply(&self, base: Address, change: Change) -> Option<Outcome> {
+        self.advance(&mut self.lock(), base, change)
     }
 
     /// Takes the block of this size that was parked last, so that freeing and allocating again
@@ -207,7 +207,7 @@ impl<const ROOT: usize> Registry<ROOT> {
         let base = state.parked.latest(place, source, size)?;
         let record = state.records.at(base)?;
         (record.runtime, record.allocated_by) = (runtime, 0);
-        self.advance(&mut state, base, Event::Reuse)
+        self.advance(&mut state, base, Change::Reuse)
             .map(|reused| *reused)
     }
 
@@ -244,7 +244,7 @@ impl<const ROOT: usize> Registry<ROOT> {
         self.lock().records.touching(bytes).collect()
     }
 
-    /// Looks at every block, so it is for rare events.
+    /// Looks at every block, so it is for rare changes.
     pub fn select(&self, wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
         self.lock().records.all().filter(wanted).collect()
     }
@@ -276,10 +276,10 @@ impl<const ROOT: usize> Registry<ROOT> {
     }
 
     /// The one place where a life changes, with all that follows from it.
-    fn advance(&self, state: &mut State<ROOT>, base: Address, event: Event) -> Option<Outcome> {
+    fn advance(&self, state: &mut State<ROOT>, base: Address, change: Change) -> Option<Outcome> {
         let record = state.records.at(base)?;
         let old = record.block(base);
-        record.life = old.life.after(event)?;
+        record.life = old.life.after(change)?;
         let new = record.block(base);
 
         let [was_parked, is_parked] = [old, new].map(|block| block.life.stage == Stage::Parked);
@@ -290,7 +290,7 @@ impl<const ROOT: usize> Registry<ROOT> {
             }
             self.parked.store(state.parked.count() as u64, Relaxed);
         }
-        if event == Event::Disown {
+        if change == Change::Disown {
             *state.late_frees.entry(base).or_default() += old.life.holds;
         }
         if new.life.is_over() {
@@ -302,7 +302,11 @@ impl<const ROOT: usize> Registry<ROOT> {
             state.editor.withdraw(&old, &state.records);
         }
         // Notifying is a system call, even with nobody to wake.
-        if state.waiters > 0 && matches!(event, Event::Recorded | Event::Failed | Event::Postponed)
+        if state.waiters > 0
+            && matches!(
+                change,
+                Change::Recorded | Change::Failed | Change::Postponed
+            )
         {
             self.adoption_ended.notify_all();
         }

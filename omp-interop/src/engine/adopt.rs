@@ -5,9 +5,10 @@ use super::{devices, park, records, release};
 use crate::base::ids::{Address, Place};
 use crate::base::messages::say_once;
 use crate::base::thread::{self, Offer, Request};
-use crate::blocks::{Block, Event, INDEX, Mark, REGISTRY, Stage};
+use crate::blocks::{Block, Change, INDEX, Mark, REGISTRY, Stage};
+use crate::events::{self, Event};
 use crate::hip::{self, HipScope, Status, Stream};
-use crate::{checker, rocr};
+use crate::rocr;
 
 /// For the allocation hook: the block to hand HIP instead of new memory.
 #[inline]
@@ -15,7 +16,7 @@ pub fn take_offer(request: Request) -> Option<Address> {
     thread::with(|thread| match thread.offer.get() {
         Offer::Block(expected, base) if expected == request => {
             thread.offer.set(Offer::Nothing);
-            REGISTRY.apply(base, Event::HandOver).map(|_| base)
+            REGISTRY.apply(base, Change::HandOver).map(|_| base)
         }
         Offer::Probe(_) => {
             thread.offer.set(Offer::Probe(Some(request.place)));
@@ -65,19 +66,17 @@ struct Claim(Block, Result<(), Failure>);
 impl Drop for Claim {
     fn drop(&mut self) {
         let Self(block, result) = *self;
-        let event = match result {
-            Ok(()) => Event::Recorded,
-            Err(Failure::Hip(Status::CAPTURE_UNSUPPORTED)) => Event::Postponed,
-            Err(_) => Event::Failed,
+        let change = match result {
+            Ok(()) => Change::Recorded,
+            Err(Failure::Hip(Status::CAPTURE_UNSUPPORTED)) => Change::Postponed,
+            Err(_) => Change::Failed,
         };
-        let outcome = REGISTRY.apply(block.base, event);
+        let outcome = REGISTRY.apply(block.base, change);
         match result {
             Ok(()) => {
                 log::info!("adopted {block}");
                 rocr::observers::after_adoption(&block);
-                if checker::is_told() {
-                    checker::block_adopted(&block);
-                }
+                events::tell(Event::BlockAdopted(&block));
             }
             Err(failure) => explain(&block, failure),
         }
@@ -126,9 +125,7 @@ fn explain(block: &Block, failure: Failure) {
                 "{block} is on a GPU that HIP cannot see, so {consequence}. Add the GPU to \
                  HIP_VISIBLE_DEVICES, or choose GPUs for both runtimes with ROCR_VISIBLE_DEVICES."
             );
-            if checker::is_told() {
-                checker::hidden_gpu(block);
-            }
+            events::tell(Event::BlockHidden(block));
         }
         Failure::Hip(Status::OUT_OF_MEMORY) => say_once!(
             "cannot adopt {block}: HIP's allocation of its record failed with {}. {consequence}. \

@@ -8,14 +8,15 @@ use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::settings::{self, Async};
 use crate::base::thread;
 use crate::blocks::{Block, REGISTRY};
-use crate::hip::operand::{Operand, Role, Shape};
+use crate::hip::call::Shape;
+use crate::hip::operand::{Operand, Role};
 use crate::hip::past::{End, Past, Transfer, Way};
 use crate::hip::{self, HipScope, Status, Stream, ffi};
 use crate::rocr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The live streams from `omphip_stream_create`. No program had them without omphip.
-pub static NEVER_WAITING: Table<Stream, ()> = table();
+pub static NEVER_WAITING: Table<Address, ()> = table();
 
 static HAS_EARLY_FILLS: AtomicBool = AtomicBool::new(false);
 
@@ -47,7 +48,8 @@ pub fn is_known_to_be_early(target: Operand, source: Operand) -> bool {
 
 /// Whether the calls on `stream` wait where they did without omphip.
 pub fn keeps_the_past(stream: Stream) -> bool {
-    let never_waits = || (NEVER_WAITING.existing()).is_some_and(|all| all.contains_key(&stream));
+    let never_waits =
+        || (NEVER_WAITING.existing()).is_some_and(|all| all.contains_key(&stream.handle()));
     match settings::async_mode() {
         Async::Block => true,
         Async::Safe | Async::Ordered => !never_waits(),
@@ -75,7 +77,7 @@ const WAYS: [Way; 3] = [Way::Stream, Way::Chain, Way::Fork];
 impl Touched {
     pub fn new(shape: Option<Shape>) -> Self {
         // Such a call stands in for one that HIP refused.
-        let has_past = || !thread::with(|thread| thread.is_standing_in.get());
+        let has_past = || thread::with(|thread| thread.stands_in_for.get()).is_none();
         Self {
             shape: shape.filter(|_| has_past()),
             ..Self::default()

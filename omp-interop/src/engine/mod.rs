@@ -7,8 +7,8 @@ pub mod completion;
 pub mod devices;
 pub mod eager;
 pub mod ends;
-pub mod events;
 pub mod graphs;
+pub mod lives;
 pub mod ordered;
 pub mod park;
 pub mod peers;
@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static FOLLOWS_BLOCKS: AtomicBool = AtomicBool::new(false);
 
-/// Whether something wants to hear of every block, even one that never meets HIP: the checker, the
+/// Whether something wants to hear of every block, even one that never meets HIP: a tool, the
 /// log, eager adoption, peer access or a graph. One flag keeps all of them off the allocation path.
 #[inline]
 pub fn follows_blocks() -> bool {

@@ -1,143 +1,93 @@
-//! `OMPHIP_ASYNC=ordered`: OpenMP first waits for the HIP work that uses its blocks.
+//! `OMPHIP_ASYNC=ordered`: before an OpenMP region, update, copy, unmap or free, all the HIP work
+//! that was queued earlier on that GPU has finished.
 //!
-//! An event is recorded after each such piece of work, so a wait leaves out whatever came later on
-//! the same stream. For each block, only the latest event of each stream is kept.
+//! The wrappers only count the calls that queue work on each device. OpenMP waits for a device whose
+//! count has moved since it last did.
 
-use crate::base::fork_local::{ForkLocal, lock};
-use crate::base::ids::{Address, HipDevice};
+use super::devices;
+use crate::base::ids::{Gpu, HipDevice, OmpDevice, Runtime};
 use crate::base::messages::say_once;
 use crate::base::process;
-use crate::checker;
-use crate::checker::order::{StreamId, StreamKind, Touch};
-use crate::hip::event::Event;
-use crate::hip::{HipScope, Status, Stream, ffi};
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use crate::base::settings::{self, Async};
+use crate::base::system::{self, ThreadId};
+use crate::hip::{self, HipScope, Stream};
+use crate::loader::{self, caller};
+use crate::openmp::numbers;
+use crate::rocr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-/// An event that has been recorded. The last to let go of it puts it among the spare ones.
-type Mark = Arc<(HipDevice, Event)>;
-
-#[derive(Default)]
-struct Marks {
-    by_block: BTreeMap<usize, Vec<(StreamId, Mark)>>,
-    spare: Vec<(HipDevice, Event)>,
+struct Counts {
+    queued: AtomicU64,
+    /// The value of `queued` before the latest wait.
+    finished: AtomicU64,
 }
 
-impl Marks {
-    /// Drops those of a block's marks that `is_old` picks.
-    fn remove(&mut self, block: usize, is_old: impl Fn(&(StreamId, Mark)) -> bool) {
-        let Some(marks) = self.by_block.get_mut(&block) else {
-            return;
-        };
-        let old = marks.extract_if(.., |mark| is_old(mark));
-        self.spare
-            .extend(old.filter_map(|(_, mark)| Arc::into_inner(mark)));
-        if marks.is_empty() {
-            self.by_block.remove(&block);
+/// By HIP device. The kernel's driver supports no more.
+static DEVICES: [Counts; 256] = [const {
+    Counts {
+        queued: AtomicU64::new(0),
+        finished: AtomicU64::new(0),
+    }
+}; _];
+
+/// One more than the highest device that has had work.
+static IN_USE: AtomicUsize = AtomicUsize::new(0);
+
+#[inline(always)]
+pub fn is_on() -> bool {
+    settings::async_mode() == Async::Ordered
+}
+
+/// A call has just queued work on `stream`. It has succeeded, so the last error is as it was.
+pub fn queued(stream: Stream) {
+    if let Ok(scope) = HipScope::begin()
+        && !stream.is_capturing()
+        && let Ok(device) = usize::try_from(stream.device(&scope).0)
+        && let Some(counts) = DEVICES.get(device)
+    {
+        IN_USE.fetch_max(device + 1, Release);
+        counts.queued.fetch_add(1, Release);
+    }
+}
+
+/// OpenMP is about to work on this device, or on any if it is not known.
+pub fn wait_before(runtime: Runtime, openmp_device: Option<OmpDevice>) {
+    for (device, counts) in (0..).map(HipDevice).zip(&DEVICES[..IN_USE.load(Acquire)]) {
+        let queued = counts.queued.load(Acquire);
+        let is_outstanding = queued != counts.finished.load(Acquire);
+        let is_another = |number| is_another_gpu(runtime, number, device);
+        if is_outstanding && !openmp_device.is_some_and(is_another) && drain(device) {
+            counts.finished.fetch_max(queued, Release);
         }
     }
 }
 
-/// The lock is never held across a call to HIP.
-fn marks() -> MutexGuard<'static, Marks> {
-    static MARKS: ForkLocal<Mutex<Marks>> = ForkLocal::new(Mutex::default);
-    lock(&MARKS)
+/// The host counts as another. In doubt it is not.
+fn is_another_gpu(runtime: Runtime, number: OmpDevice, device: HipDevice) -> bool {
+    let gpus = rocr::running().map_or(0, |rocr| rocr.topology.gpus.len());
+    let is_another = |gpu: Gpu| devices::known(gpu).is_some_and(|its| its != device);
+    gpus > 1 && number.0 >= 0 && numbers::gpu_of(runtime, number).is_none_or(is_another)
 }
 
-fn is_on() -> bool {
-    checker::is_ordered() && !process::is_exiting()
-}
-
-/// HIP has just put work on these blocks on the stream.
-pub fn queued(stream: Stream, id: StreamId, blocks: impl Iterator<Item = usize>) {
-    if !is_on() {
-        return;
+/// Tells whether it has waited. A stream callback would wait for itself.
+fn drain(device: HipDevice) -> bool {
+    if process::is_exiting() || caller::may_be_callback_thread() {
+        return false;
     }
-    let device = HipDevice(id.device);
-    let record = || {
-        let spare = {
-            let spare = &mut marks().spare;
-            let index = spare.iter().rposition(|&(on, _)| on == device);
-            index.map(|index| spare.swap_remove(index).1)
-        };
-        let event = spare.map_or_else(|| Event::create(&HipScope::begin()?, device), Ok)?;
-        event.record(stream).map(|()| Arc::new((device, event)))
-    };
-    let Ok(mark) = record().inspect_err(complain) else {
-        return;
-    };
-    let mut marks = marks();
-    for block in blocks {
-        marks.remove(block, |(other, _)| *other == id);
-        (marks.by_block.entry(block).or_default()).push((id, mark.clone()));
-    }
-}
-
-/// OpenMP is about to make these touches.
-pub fn wait_for(touches: &[Touch]) {
-    for touch in touches {
-        wait_for_block(Address(touch.block));
-    }
-}
-
-/// OpenMP is about to use or to free the block with this base.
-pub fn wait_for_block(Address(block): Address) {
-    // They stay in the table meanwhile, for other threads that need the block too.
-    let Some(awaited) = is_on()
-        .then(|| marks().by_block.get(&block).cloned())
-        .flatten()
-    else {
-        return;
-    };
-    let wait = |scope: HipScope| awaited.iter().try_for_each(|(_, mark)| mark.1.wait(&scope));
-    let _ = HipScope::begin().and_then(wait).inspect_err(complain);
-    let mut marks = marks();
-    marks.remove(block, |(_, mark)| {
-        awaited.iter().any(|(_, it)| Arc::ptr_eq(it, mark))
-    });
-    marks.spare.extend(
-        awaited
-            .into_iter()
-            .filter_map(|(_, mark)| Arc::into_inner(mark)),
-    );
-}
-
-/// HIP has freed one of its own blocks, and has waited for the work on it.
-pub fn forget_block(Address(block): Address) {
-    if is_on() {
-        marks().remove(block, |_| true);
-    }
-}
-
-/// HIP has destroyed the stream, and has waited for the work on it.
-pub fn forget_stream(Stream(Address(handle)): Stream) {
-    if is_on() {
-        let kinds = [
-            StreamKind::Blocking(handle),
-            StreamKind::NonBlocking(handle),
-        ];
-        let mut marks = marks();
-        for block in marks.by_block.keys().copied().collect::<Vec<_>>() {
-            marks.remove(block, |(stream, _)| kinds.contains(&stream.kind));
+    let wait = move || {
+        let waited =
+            HipScope::begin().and_then(|scope| hip::memory::wait_for_device(&scope, device));
+        if let Err(status) = waited {
+            say_once!(
+                "OMPHIP_ASYNC=ordered could not wait for HIP's work: {status}. OpenMP may read wrong data."
+            );
         }
+    };
+    // Any other thread may be ending, or may call `exit`, which HIP 6 would then not survive.
+    let is_unnoticed = ThreadId::is_the_first() && !HipScope::would_lose_last_error();
+    if is_unnoticed || loader::is_locked_by_this_thread() || !system::on_another_thread(&wait) {
+        wait();
     }
-}
-
-/// `hipDeviceReset` has destroyed the streams that this device's events were recorded on.
-pub fn forget_current_device() {
-    if let Some(Ok(device)) = is_on().then(ffi::current_device) {
-        let mut marks = marks();
-        marks
-            .by_block
-            .values_mut()
-            .for_each(|all| all.retain(|(_, mark)| mark.0 != device));
-        marks.spare.retain(|&(on, _)| on != device);
-    }
-}
-
-fn complain(status: &Status) {
-    say_once!(
-        "OMPHIP_ASYNC=ordered could not wait for HIP's work, because an event failed with \
-         {status}. OpenMP may read wrong data."
-    );
+    true
 }

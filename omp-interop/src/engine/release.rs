@@ -13,7 +13,7 @@ use crate::base::messages::say_once;
 use crate::base::process::{self, ExitStep};
 use crate::base::system::{self, ThreadId};
 use crate::base::thread;
-use crate::blocks::{Block, Event, REGISTRY, Stage};
+use crate::blocks::{Block, Change, REGISTRY, Stage};
 use crate::hip::{self, HipScope, Stream, Version};
 use crate::loader;
 use crate::rocr::{self, observers};
@@ -86,7 +86,7 @@ pub fn now(blocks: impl IntoIterator<Item = Block>) {
     let _plugs = (!queue.has_thread).then(Plugs::everywhere);
     if !queue.has_thread {
         process::at_exit(ExitStep::StopReleases, stop);
-        queue.has_thread = system::spawn(serve);
+        queue.has_thread = system::spawn(&serve);
     }
     SHARED.has_request.notify_one();
     let can_wait = !is_done_here && !thread::with(|thread| thread.has_records.get());
@@ -169,7 +169,7 @@ fn work(mut queue: MutexGuard<'static, Queue>) -> MutexGuard<'static, Queue> {
                 && let Some(base) = bases.pop_first()
             {
                 let parked = (REGISTRY.find(base)).filter(|it| it.life.stage == Stage::Parked);
-                is_stalled = parked.is_some_and(|block| !remove(&scope, &block, Event::Release));
+                is_stalled = parked.is_some_and(|block| !remove(&scope, &block, Change::Release));
             }
             !bases.is_empty()
         });
@@ -194,8 +194,8 @@ fn is_forbidden(scope: &HipScope, place: Place) -> bool {
         })
 }
 
-/// Removes HIP's record of `block`, if `event` applies to it. False if that has to be left.
-pub(super) fn remove(scope: &HipScope, block: &Block, event: Event) -> bool {
+/// Removes HIP's record of `block`, if `change` applies to it. False if that has to be left.
+pub(super) fn remove(scope: &HipScope, block: &Block, change: Change) -> bool {
     let was_announced = hip::memory::announce_free(scope, block.base);
     let mut records = records::get();
     // A wrapper that reaches HIP past the shim has freed the record itself.
@@ -206,7 +206,7 @@ pub(super) fn remove(scope: &HipScope, block: &Block, event: Event) -> bool {
         return false;
     }
     if let Some(device) = devices::recording(block.place)
-        && REGISTRY.apply(block.base, event).is_some()
+        && REGISTRY.apply(block.base, change).is_some()
     {
         graphs::note_released(block);
         records.begin_removal(block.base, device);
@@ -256,14 +256,14 @@ fn take_from_hip(base: Address) {
     for _ in (0..10).take_while(|_| !is_safe && is_held()) {
         std::thread::sleep(NAP);
     }
-    if REGISTRY.apply(base, Event::Unrecorded).is_some() && is_safe {
+    if REGISTRY.apply(base, Change::Unrecorded).is_some() && is_safe {
         disown(base);
     }
 }
 
 /// Gives back a block that has no record any more, although HIP still holds it.
 pub(super) fn disown(base: Address) -> bool {
-    let Some((rocr, block)) = rocr::running().zip(REGISTRY.apply(base, Event::Disown)) else {
+    let Some((rocr, block)) = rocr::running().zip(REGISTRY.apply(base, Change::Disown)) else {
         return false;
     };
     observers::announce_free(&block);

@@ -1,7 +1,7 @@
 //! `hipDeviceReset`, which destroys a device's pools and streams, and the records in those pools.
 
 use super::{devices, eager, records, release};
-use crate::blocks::{Block, Event, REGISTRY, Stage};
+use crate::blocks::{Block, Change, REGISTRY, Stage};
 use crate::hip::{self, HipScope, Status, Version, ffi};
 use crate::rocr;
 
@@ -16,8 +16,8 @@ pub fn around(reset: &dyn Fn() -> Status) -> Status {
     {
         for block in REGISTRY.select(is_reset) {
             match block.life.stage {
-                Stage::Adopted => release::remove(&scope, &block, Event::Reset),
-                Stage::Parked => release::remove(&scope, &block, Event::Release),
+                Stage::Adopted => release::remove(&scope, &block, Change::Reset),
+                Stage::Parked => release::remove(&scope, &block, Change::Release),
                 _ => continue,
             };
         }
@@ -30,7 +30,8 @@ pub fn around(reset: &dyn Fn() -> Status) -> Status {
     records.forget(device);
     // HIP has freed most of the memory too, which the hook has seen. A graph can delay that.
     for block in REGISTRY.select(is_reset) {
-        if let Some((rocr, block)) = rocr::running().zip(REGISTRY.apply(block.base, Event::Reset)) {
+        if let Some((rocr, block)) = rocr::running().zip(REGISTRY.apply(block.base, Change::Reset))
+        {
             rocr.give_back(block);
         }
         release::disown(block.base);

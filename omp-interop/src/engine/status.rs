@@ -5,7 +5,9 @@ use crate::base::messages::{say, say_once};
 use crate::base::process::{self, Phase};
 use crate::base::published::Published;
 use crate::base::settings::{self, Adopt};
-use crate::{checker, hip, loader, report, rocr};
+use crate::events::{self, Event};
+use crate::loader::binding::Next;
+use crate::{hip, loader, rocr};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,18 +161,19 @@ pub fn audit() {
         Activity::Off => Some("OMPHIP_ADOPT is off. Unset it".into()),
         _ => None,
     };
-    if checker::is_told() || settings::get().require {
+    if events::are_followed() || settings::get().require {
         match cause {
-            Some(cause) => report::note_inactive(&cause),
-            None if was_loaded_late() => report::note_active(),
+            Some(cause) => events::tell_always(Event::Inactive(&cause)),
+            None if was_loaded_late() => events::tell_always(Event::ActiveAfterAll),
             None => {}
         }
     }
 }
 
 /// For a wrapper whose function no loaded library has.
-pub fn report_missing(name: &str) {
-    if loader::is_loaded(loader::HIP) || !name.contains("hip") {
+pub fn report_missing(function: &Next) {
+    let name = function.name();
+    if loader::is_loaded(loader::HIP) || !function.is_hips() {
         say!(
             "{name} was called, but the loaded runtime does not have it. Use a version that does."
         );

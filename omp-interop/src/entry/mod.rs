@@ -3,6 +3,7 @@
 //! Each entry passes through [`guard`], which starts the shim if need be, keeps a process that only
 //! forwards away from the layers below, and catches panics.
 
+pub mod constructs;
 pub mod detours;
 pub mod guard;
 pub mod life;
@@ -14,6 +15,5 @@ pub mod rocr_tool;
 pub mod routines;
 pub mod sanitizer;
 mod start;
-pub mod watched;
 pub mod wrapper;
 pub mod zero_copy;

@@ -1,11 +1,13 @@
 //! ROCr's start and shut-down, as its tools see them.
 
-use super::{guard, modules, rocr_hooks, watched};
+use super::{guard, modules, rocr_hooks};
 use crate::base::ids::Runtime;
 use crate::base::settings::{self, Adopt};
 use crate::blocks::{self, REGISTRY};
 use crate::engine::status::{self, Obstacle};
+use crate::events::{self, Event};
 use crate::loader::{self, reveal::reveal_wrappers};
+use crate::rocr::table::StartingTables;
 use crate::{openmp, rocr};
 use std::ffi::c_void;
 
@@ -44,7 +46,8 @@ pub unsafe extern "C" fn on_load(table: *mut c_void) -> bool {
         log::debug!("ROCr's tool table is hooked: {is_hooked}");
         if is_hooked {
             // SAFETY: ROCr is starting, and its table has just been hooked.
-            unsafe { watched::hook_rocr(table) };
+            let tables = unsafe { StartingTables::new(table) };
+            events::tell_always(Event::RocrHooked(&tables));
         } else {
             status::note(Obstacle::UnknownToolTable);
         }

@@ -1,12 +1,13 @@
 //! What the wrappers of OpenMP's routines tell the shim, because ROCr cannot: which blocks the
 //! program itself holds, and OpenMP's device numbers.
 
-use super::guard;
+use super::{constructs, guard};
 use crate::base::ids::{Address, OmpDevice, Runtime};
 use crate::blocks::REGISTRY;
-use crate::checker;
 use crate::engine::{self, eager, status};
+use crate::events::{self, Event};
 use crate::openmp::{Routine, numbers};
+use std::cell::Cell;
 
 /// After an allocation routine has returned `address`.
 #[inline]
@@ -44,9 +45,12 @@ fn rarely_allocated(
             }
             _ => {}
         }
-        if checker::is_told() {
-            checker::omp_allocated(routine, address, size, device);
-        }
+        events::tell(Event::RoutineAllocated {
+            routine,
+            address,
+            size,
+            device,
+        });
         // A block from LLVM's cache reaches no hook.
         eager::adopt_new(Some(address));
     });
@@ -54,13 +58,27 @@ fn rarely_allocated(
 
 /// Before a freeing routine. Tells whether to call it.
 #[inline]
-pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
+pub fn freeing(
+    runtime: Runtime,
+    routine: Routine,
+    address: Address,
+    device: Option<OmpDevice>,
+) -> bool {
     #[cold]
     fn is_refused(routine: Routine, address: Address, device: Option<OmpDevice>) -> bool {
-        let is_refused = || checker::is_told() && !checker::omp_freeing(routine, address, device);
-        guard::own_work(is_refused) == Some(true)
+        let is_refused = &Cell::new(false);
+        guard::own_work(|| {
+            events::tell(Event::RoutineFrees {
+                routine,
+                address,
+                device,
+                is_refused,
+            })
+        });
+        is_refused.get()
     }
-    if engine::follows_blocks() && is_refused(routine, address, device) {
+    constructs::before(runtime, device.filter(|_| routine == Routine::Target));
+    if events::are_followed() && is_refused(routine, address, device) {
         return false;
     }
     guard::caught(|| REGISTRY.set_allocated_by(address, 0));
@@ -72,8 +90,22 @@ pub fn freeing(routine: Routine, address: Address, device: Option<OmpDevice>) ->
 
 /// Before `omp_target_memcpy`. Each end is an address and its device.
 #[inline]
-pub fn copying(target: (Address, OmpDevice), source: (Address, OmpDevice), size: usize) {
-    if engine::follows_blocks() {
-        guard::own_work(|| checker::is_told().then(|| checker::omp_copy(target, source, size)));
+pub fn copying(
+    runtime: Runtime,
+    target: (Address, OmpDevice),
+    source: (Address, OmpDevice),
+    size: usize,
+) {
+    for (_, device) in [target, source] {
+        constructs::before(runtime, Some(device));
+    }
+    if events::are_followed() {
+        guard::own_work(|| {
+            events::tell(Event::RoutineCopies {
+                target,
+                source,
+                size,
+            })
+        });
     }
 }

@@ -6,11 +6,12 @@ use crate::base::settings::{self, Adopt};
 use crate::base::{heap, system};
 use crate::blocks::INDEX;
 use crate::engine::{self, status, status::Obstacle};
+use crate::events::{self, Event};
 use crate::loader::{
     self, HIP, ROCR,
     reveal::{reveal, reveal_wrappers},
 };
-use crate::{checker, rocr};
+use crate::rocr;
 use std::ffi::{c_int, c_void};
 
 /// Whether the shim works in this process, or only forwards. It starts the shim if need be.
@@ -35,12 +36,13 @@ fn start() {
         return process::advance(Phase::Unstarted, Phase::SecondCopy);
     }
     let adopt = settings::get().adopt;
-    if adopt == Adopt::Eager || checker::is_told() || log::max_level() >= log::Level::Info {
+    events::start();
+    if adopt == Adopt::Eager || events::are_followed() || log::max_level() >= log::Level::Info {
         engine::follow_blocks();
     }
     process::advance(Phase::Unstarted, Phase::Running);
     if ANNOUNCING.take() {
-        if checker::is_told() {
+        if events::are_followed() {
             report_at_exit();
         }
         meet_loaded_runtimes();
@@ -121,7 +123,7 @@ fn report_at_exit() {
         fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
     }
     extern "C" fn finish(_status: c_int, _data: *mut c_void) {
-        super::guard::own_work(checker::finish);
+        super::guard::own_work(|| events::tell(Event::Exiting));
     }
     // SAFETY: the handler is in this library, which is never unloaded.
     unsafe { on_exit(finish, std::ptr::null_mut()) };

@@ -1,26 +1,28 @@
 //! What happens around a wrapped HIP call.
 
-use super::detours::Forward;
+use super::detours::{Forward, host_copies};
 use super::guard;
-use super::watched::hip_calls::{self, Effect};
+use super::zero_copy::{self, Undirected};
 use crate::base::settings::{self, Adopt};
 use crate::base::system::KeepErrno;
 use crate::base::{process, thread};
 use crate::blocks::{INDEX, Mark, REGISTRY};
-use crate::checker;
 use crate::engine::completion::{self, Touched};
-use crate::engine::{adopt, eager, graphs, records, release, status};
-use crate::hip::operand::{Operand, Shape, Timing};
+use crate::engine::{adopt, eager, graphs, ordered, records, release, status};
+use crate::events::{self, Event};
+use crate::hip::call::{Call, Decoded, Shape, Timing};
+use crate::hip::operand::Operand;
 use crate::hip::{self, Status, Stream};
 use crate::loader::binding::{self, Next};
 use crate::loader::{self, Cached};
+use smallvec::SmallVec;
 use std::ffi::CStr;
 
-/// Shows each operand of a call to a visitor.
-pub type Operands<'a> = &'a dyn Fn(&mut dyn FnMut(Operand));
+/// Calls the function at an address with the program's arguments, without their direction if asked.
+pub type RealCall<'a> = &'a dyn Fn(usize, Option<&Undirected>) -> Status;
 
-/// Calls the function at an address, with the program's arguments.
-pub type RealCall<'a> = &'a dyn Fn(usize) -> Status;
+/// What stands in for the real call, and whether it is needed now.
+pub type Detour<'a> = (&'a dyn Fn(Forward<'_>) -> Status, fn() -> bool);
 
 /// One row of the table of wrappers.
 pub struct Wrapper {
@@ -37,39 +39,63 @@ impl Wrapper {
 
     /// The hot path: the function to call, if there is nothing to do before or after it.
     #[inline(always)]
-    pub fn shortcut<I>(&self, timing: Timing, operands: impl Fn() -> I) -> Option<usize>
+    pub fn shortcut<I>(&self, describe: impl Fn() -> Call<I>) -> Option<usize>
     where
         I: IntoIterator<Item = Operand>,
     {
+        let Call {
+            operands,
+            timing,
+            shape,
+            ..
+        } = describe();
         if timing.stream() == Some(Stream::PER_THREAD) {
             records::note_stream();
         }
-        let waits = match timing {
-            Timing::Blocking(_) | Timing::InGraph(..) => true,
-            Timing::Async(_, shape) => completion::may_wait(shape),
-            Timing::Immediate | Timing::On(_) => false,
+        let waits = match (timing, shape) {
+            (Timing::Async(_), Some(shape)) => completion::may_wait(shape),
+            _ => shape.is_some(),
         };
         let needs_no_work = |operand: Operand| INDEX.needs_no_work(operand.address, waits);
         let is_early_copy = || {
-            let mut ends = operands().into_iter();
-            matches!(timing, Timing::Async(_, Shape::Linear))
+            let mut ends = describe().operands.into_iter();
+            matches!((timing, shape), (Timing::Async(_), Some(Shape::Linear)))
                 && matches!((ends.next(), ends.next(), ends.next()),
                     (Some(target), Some(source), None) if completion::is_known_to_be_early(target, source))
         };
-        (self.direct.get()).filter(|_| operands().into_iter().all(needs_no_work) || is_early_copy())
+        let is_counted = timing.stream().is_some() && ordered::is_on();
+        let real = self.direct.get().filter(|_| !is_counted)?;
+        (operands.into_iter().all(needs_no_work) || is_early_copy()).then_some(real)
     }
 
-    /// Everything else. The detour, where the row has one, stands in for the real call if its
-    /// condition holds.
-    #[inline(never)]
-    pub fn call(
+    /// Everything else.
+    ///
+    /// # Safety
+    /// `call` describes `real_call`, and the program vouches for its memory and its handles.
+    #[inline(always)]
+    pub unsafe fn call<I>(
         &self,
-        timing: Timing,
-        effect: Option<Effect>,
-        operands: Operands<'_>,
+        call: Call<I>,
         real_call: RealCall<'_>,
-        needs_detour: fn() -> bool,
-        detour: &dyn Fn(Forward<'_>) -> Status,
+        detour: Detour<'_>,
+    ) -> Status
+    where
+        I: IntoIterator<Item = Operand>,
+    {
+        let head = call.with(());
+        let operands: SmallVec<[Operand; 2]> = call.operands.into_iter().collect();
+        // SAFETY: the caller's promise.
+        unsafe { self.call_decoded(&head.with(&operands[..]), real_call, detour) }
+    }
+
+    /// # Safety
+    /// As for [`Self::call`].
+    #[inline(never)]
+    unsafe fn call_decoded(
+        &self,
+        call: &Decoded<'_>,
+        real_call: RealCall<'_>,
+        (detour, is_needed): Detour<'_>,
     ) -> Status {
         let Some(real) = find_next(&self.next) else {
             return match guard::caught(|| loader::is_loaded(loader::HIP)) {
@@ -77,51 +103,50 @@ impl Wrapper {
                 _ => Status::NO_DEVICE,
             };
         };
-        let prepare = || Some((self.prepare(real, timing, operands)?, needs_detour()));
+        let prepare = || Some((self.prepare(real, call)?, is_needed()));
         let Some((touched, needs_detour)) = guard::own_work(prepare).flatten() else {
             return match hip::memory::is_announced(real) {
                 true => Status::SUCCESS,
-                false => real_call(real),
+                false => real_call(real, None),
             };
         };
         // A plain call is made outside any guard, so that a C++ exception can pass.
-        let forward = || real_call(real);
-        let make_call = || match needs_detour {
-            true => guard::instead_of(forward, detour),
+        let plain = || real_call(real, None);
+        // SAFETY: the caller's promise.
+        let forward = || unsafe {
+            match call.shape {
+                Some(_) if zero_copy::is_on() => {
+                    zero_copy::transfer(call, &|request| real_call(real, request))
+                }
+                Some(_) if host_copies::are_needed() => {
+                    guard::instead_of(plain, |plain| host_copies::transfer(call, plain))
+                }
+                _ => plain(),
+            }
+        };
+        let status = match needs_detour {
+            true => thread::setting(
+                |thread| &thread.in_detour_of,
+                self.next.name(),
+                || guard::instead_of(forward, detour),
+            ),
             false => forward(),
         };
-        let status = match checker::tracks() {
-            true => {
-                let hides_races =
-                    matches!(timing, Timing::Async(stream, _) if touched.waits_on(stream));
-                hip_calls::watch(
-                    self.next.name(),
-                    timing,
-                    effect,
-                    operands,
-                    hides_races,
-                    &make_call,
-                )
-            }
-            false => make_call(),
-        };
-        match status {
-            Status::SUCCESS => guard::own_work(|| finish(timing, &touched)).unwrap_or(status),
-            _ => status,
-        }
+        guard::own_work(|| self.finish(call, &touched, status)).unwrap_or(status)
     }
 
     /// Adopts the operands. `None` when the call is only to be forwarded.
-    fn prepare(&self, real: usize, timing: Timing, operands: Operands<'_>) -> Option<Touched> {
-        let settings = settings::get();
+    fn prepare(&self, real: usize, call: &Decoded<'_>) -> Option<Touched> {
         let is_elsewhere =
             || loader::with_modules(|modules| binding::is_in_another_hip(modules, real));
         if !hip::version()?.is_known() || hip::has_two_copies() && is_elsewhere() {
             return None;
         }
-        let is_off = settings.adopt == Adopt::Off;
-        if self.direct.get().is_none() && (is_off || !checker::is_told()) {
-            (self.direct).fill(|| self.next.settled().filter(|_| !super::zero_copy::is_on()));
+        let is_off = settings::get().adopt == Adopt::Off;
+        if self.direct.get().is_none() && (is_off || !events::are_followed()) {
+            let is_rewritten =
+                || call.shape.is_some() && (zero_copy::is_on() || host_copies::are_needed());
+            (self.direct).fill(|| self.next.settled().filter(|_| !is_rewritten()));
         }
         let is_own_call = thread::with(|thread| {
             thread.has_called_hip.set(true);
@@ -130,34 +155,54 @@ impl Wrapper {
         if is_off || is_own_call {
             return None;
         }
-        if checker::is_told() {
-            let mut all = Vec::new();
-            operands(&mut |operand| all.push(operand));
-            checker::hip_call(self.next.name(), &all);
-        }
+        events::tell(Event::Calling(self.next.name(), call));
         if !process::is_exiting() {
             eager::adopt_backlog();
         }
-        let mut touched = Touched::new(match timing {
-            Timing::Async(_, shape) | Timing::InGraph(_, shape) => Some(shape),
-            // The shape matters only where it is captured, as `hipMemcpyWithStream` can be.
-            Timing::Blocking(_) => Some(Shape::Linear),
-            _ => None,
-        });
-        operands(&mut |operand| {
-            let mark = adopt::adopt(operand.address, timing.stream());
+        let mut touched = Touched::new(call.shape);
+        for &operand in call.operands {
+            let mark = adopt::adopt(operand.address, call.timing.stream());
             let block = mark.and_then(|_| REGISTRY.find(operand.address));
             // The call must get the result that it gets on freed memory.
             if mark == Some(Mark::Parked) {
                 release::now(block);
             }
             touched.add(operand, block.filter(|_| mark == Some(Mark::Adopted)));
-        });
+        }
         touched.close();
-        if let Timing::Blocking(stream) | Timing::Async(stream, _) = timing {
+        if let Timing::Blocking(stream) | Timing::Async(stream) = call.timing {
             completion::before(stream, &touched);
         }
+        events::tell(Event::Forwarding(self.next.name(), call));
         Some(touched)
+    }
+
+    /// Gives the call's result.
+    fn finish(&self, call: &Decoded<'_>, touched: &Touched, status: Status) -> Status {
+        if events::are_followed() {
+            let will_wait =
+                matches!(call.timing, Timing::Async(stream) if touched.waits_on(stream));
+            let name = self.next.name();
+            events::tell(Event::Returned {
+                name,
+                call,
+                status,
+                will_wait,
+            });
+        }
+        if status != Status::SUCCESS {
+            return status;
+        }
+        if let Some(stream) = call.timing.stream().filter(|_| ordered::is_on()) {
+            ordered::queued(stream);
+        }
+        match call.timing {
+            Timing::Blocking(stream) => return completion::after_blocking(stream, touched),
+            Timing::Async(stream) => return completion::after_async(stream, touched),
+            Timing::InGraph(edit) => graphs::mark(edit.handle(), touched.in_graph()),
+            Timing::Immediate | Timing::On(_) => {}
+        }
+        status
     }
 }
 
@@ -169,23 +214,12 @@ pub fn find_next(next: &Next) -> Option<usize> {
     fn search(next: &Next) -> Option<usize> {
         let _errno = KeepErrno::new();
         // Only a HIP call needs the shim, and a host-only OpenMP program is spared the search.
-        guard::own_work(|| next.name().contains("hip").then(status::audit));
+        guard::own_work(|| next.is_hips().then(status::audit));
         let found = guard::caught(|| next.find()).flatten();
         if found.is_none() {
-            guard::caught(|| status::report_missing(next.name()));
+            guard::caught(|| status::report_missing(next));
         }
         found
     }
     next.settled().or_else(|| search(next))
-}
-
-/// After a call that has succeeded. Gives its result.
-fn finish(timing: Timing, touched: &Touched) -> Status {
-    match timing {
-        Timing::Blocking(stream) => return completion::after_blocking(stream, touched),
-        Timing::Async(stream, _) => return completion::after_async(stream, touched),
-        Timing::InGraph(handle, _) => graphs::mark(handle, touched.in_graph()),
-        Timing::Immediate | Timing::On(_) => {}
-    }
-    Status::SUCCESS
 }

@@ -1,7 +1,7 @@
 //! HIP's plain calls that allocate and free.
 
 use super::{HipScope, Status, ffi};
-use crate::base::ids::Address;
+use crate::base::ids::{Address, HipDevice};
 use crate::base::thread;
 use crate::loader::{HIP, LazySymbol, Search};
 
@@ -17,6 +17,20 @@ pub fn allocate_page(_: &HipScope) {
     let mut page = Address::NULL;
     // SAFETY: `page` is a live local, so HIP may write it.
     unsafe { ffi::hipExtMallocWithFlags(&raw mut page, 1, 0) };
+}
+
+/// Waits for every stream of `device`, by freeing a page there. `hipDeviceSynchronize` would spoil a
+/// capture on any thread, so it is only for a GPU that is full.
+pub fn wait_for_device(scope: &HipScope, device: HipDevice) -> Result<(), Status> {
+    let mut page = Address::NULL;
+    scope.set_device(device)?;
+    // SAFETY: `page` is a live local, and nothing else knows of the memory.
+    unsafe {
+        match ffi::hipExtMallocWithFlags(&raw mut page, 1, 0) {
+            Status::SUCCESS => hipFree(page).ok(),
+            _ => ffi::synchronize().ok(),
+        }
+    }
 }
 
 /// `hipFree(NULL)`, which fails during a capture just as a real free does.

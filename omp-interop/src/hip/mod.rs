@@ -1,6 +1,6 @@
 //! HIP: its types, its versions, and the calls that the shim makes for its own purposes.
 
-pub mod event;
+pub mod call;
 pub mod ffi;
 pub mod graph;
 pub mod memory;

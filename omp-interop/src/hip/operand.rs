@@ -1,6 +1,6 @@
-//! What a HIP call does with each of its pointers, and when.
+//! What a HIP call does with each of its pointers,.
 
-use super::{CopyKind, Stream};
+use super::CopyKind;
 use crate::base::footprint::Footprint;
 use crate::base::ids::Address;
 
@@ -105,38 +105,4 @@ pub fn target_and_source([target, source]: [Operand; 2]) -> [Operand; 2] {
 #[inline]
 pub const fn rows(pitch: usize, width: usize, height: usize) -> Footprint {
     Footprint::rows(pitch, width, height)
-}
-
-/// What HIP takes a fill or copy for. It goes by the call, so a 2D copy of one row is pitched.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Fill,
-    Linear,
-    Pitched,
-}
-
-/// When a call's work is done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
-    /// It queues no fill or copy.
-    Immediate,
-    /// It queues something else on this stream.
-    On(Stream),
-    /// On this stream. If it touches OpenMP's memory it must be complete on return, because
-    /// OpenMP's queues are not ordered with HIP's.
-    Blocking(Stream),
-    /// On this stream, and its name says that it may return first.
-    Async(Stream, Shape),
-    /// When a graph is launched. The handle is that graph, executable or not, or the node.
-    InGraph(Address, Shape),
-}
-
-impl Timing {
-    #[inline(always)]
-    pub fn stream(self) -> Option<Stream> {
-        match self {
-            Self::On(stream) | Self::Blocking(stream) | Self::Async(stream, _) => Some(stream),
-            Self::Immediate | Self::InGraph(..) => None,
-        }
-    }
 }

@@ -2,9 +2,9 @@
 
 mod moves;
 
-pub use moves::{Moves, described, described_3d, described_fill};
+pub use moves::{Moves, driver_copy, driver_fill};
 
-use super::operand::{Operand, Shape, any, device, from, rows, target_and_source, to};
+use super::operand::{Operand, any, device, from, rows, target_and_source, to};
 use super::{CopyKind, MemoryType, Version};
 use crate::base::footprint::{Footprint, Repeat};
 use crate::base::ids::{Address, HipDevice};
@@ -437,21 +437,6 @@ impl Node {
             true => self.params[word..].as_ptr(),
             false => std::ptr::null(),
         }
-    }
-
-    pub fn moves_data(&self) -> bool {
-        matches!(self.kind, Self::COPY | Self::FILL)
-    }
-}
-
-/// # Safety
-/// `node` is null or valid.
-#[inline]
-pub unsafe fn shape_of(node: *const Node) -> Shape {
-    // SAFETY: the caller vouches for it.
-    match unsafe { node.as_ref() } {
-        Some(node) if node.kind == Node::FILL => Shape::Fill,
-        _ => Shape::Pitched,
     }
 }
 

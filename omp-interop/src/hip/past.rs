@@ -4,8 +4,8 @@
 //! bytes with the CPU. Programs lean on that without knowing. The `waits` tests measure each cell
 //! of the table below on the real runtimes, and fail where it departs from them.
 
+use super::call::Shape;
 use super::ffi;
-use super::operand::Shape;
 use crate::loader::Cached;
 
 /// What one end of a fill or copy is.

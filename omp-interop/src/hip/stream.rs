@@ -1,4 +1,4 @@
-//! HIP's streams. HIP looks each stream up in its list of them, so any value is safe to pass.
+//! HIP's streams.
 
 use super::{HipScope, Status, version};
 use crate::base::ids::{Address, HipDevice};
@@ -6,10 +6,10 @@ use crate::loader;
 use std::ffi::{c_int, c_uint};
 
 crate::hip_functions! {
-    pub(super) fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
+    fn hipEventCreateWithFlags(out: *mut Address, flags: c_uint);
     fn hipEventDestroy(event: Address);
     fn hipEventQuery(event: Address);
-    pub(super) fn hipEventRecord(event: Address, stream: Stream);
+    fn hipEventRecord(event: Address, stream: Stream);
     fn hipEventSynchronize(event: Address);
     fn hipGetStreamDeviceId(stream: Stream);
     fn hipStreamGetFlags(stream: Stream, out: *mut c_uint);
@@ -22,15 +22,25 @@ crate::hip_functions! {
     fn hipStreamSynchronize(stream: Stream);
 }
 
-/// A `hipStream_t`.
+/// A `hipStream_t` that exists: the program has just named it, or it is the shim's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
-pub struct Stream(pub Address);
+pub struct Stream(Address);
 
 impl Stream {
     pub const NULL: Self = Self(Address(0));
     pub const LEGACY: Self = Self(Address(1));
     pub const PER_THREAD: Self = Self(Address(2));
+
+    /// # Safety
+    /// `handle` is a stream, which is not destroyed while the result is in use.
+    pub unsafe fn new(handle: Address) -> Self {
+        Self(handle)
+    }
+
+    pub fn handle(self) -> Address {
+        self.0
+    }
 
     /// Makes a stream on the current device.
     pub fn create(_: &HipScope) -> Result<Self, Status> {
@@ -170,7 +180,7 @@ impl Stream {
 
 /// # Safety
 /// The event exists.
-pub(super) unsafe fn wait_for_event(event: Address) -> Status {
+unsafe fn wait_for_event(event: Address) -> Status {
     // SAFETY: the caller vouches for the event.
     unsafe {
         let mut status = hipEventSynchronize(event);

@@ -54,7 +54,15 @@ impl Symbol<'_> {
 
 /// Whether this symbol version is a GPU runtime's, under which the shim exports wrappers.
 fn is_wrapped(version: &CStr) -> bool {
-    let prefixes: [&[u8]; 4] = [b"hip_", b"VERS", b"OMP_4.5", b"OACC_2.0"];
+    let prefixes: [&[u8]; 7] = [
+        b"hip_",
+        b"VERS",
+        b"OMP_4.5",
+        b"OMP_5.1.1",
+        b"OACC_2.0",
+        b"GOMP_4.",
+        b"GOACC_2.0",
+    ];
     (prefixes.iter()).any(|prefix| version.to_bytes().starts_with(prefix))
 }
 
@@ -260,6 +268,10 @@ impl Next {
 
     pub fn name(&self) -> &'static str {
         self.symbol.name.to_str().unwrap_or_default()
+    }
+
+    pub fn is_hips(&self) -> bool {
+        self.symbol.version.to_bytes().starts_with(b"hip_")
     }
 
     /// The address, if it is known and the same for every caller. This cannot panic.

@@ -125,3 +125,18 @@ mod tests {
         }
     }
 }
+
+/// An executable that has just been frozen.
+pub struct Frozen(Handle);
+
+impl Frozen {
+    /// # Safety
+    /// The executable is frozen, and outlives the result.
+    pub unsafe fn new(executable: Handle) -> Self {
+        Self(executable)
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.0
+    }
+}

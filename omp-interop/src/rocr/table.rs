@@ -128,13 +128,28 @@ unsafe fn find(table: *mut Header, numbers: &[usize], function: &CStr) -> Option
     })
 }
 
+/// The tables of a ROCr that is starting, and that the shim has just hooked.
+pub struct StartingTables(*mut c_void);
+
+impl StartingTables {
+    /// # Safety
+    /// `tables` is that, for as long as the result lives.
+    pub unsafe fn new(tables: *mut c_void) -> Self {
+        Self(tables)
+    }
+
+    pub fn as_ptr(&self) -> *mut c_void {
+        self.0
+    }
+}
+
 /// Which of ROCr's tables a slot is in, with the numbers that the slot has had.
 pub enum Position {
     Core(usize),
     Extension(&'static [usize]),
 }
 
-/// What was in a slot that the shim takes only for the checker, and can do without.
+/// What was in a slot that the shim takes only for a tool, and can do without.
 pub struct NextHook<F>(AtomicUsize, PhantomData<F>);
 
 impl<F: Copy> NextHook<F> {

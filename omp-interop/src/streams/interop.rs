@@ -2,7 +2,7 @@
 //!
 //! Each function tells whether it has dealt with the clause. If not, the call goes on to LLVM.
 
-use super::events::{Event, LIBOMP};
+use super::detach::{Detach, LIBOMP};
 use super::tasks::{Dependence, TaskContext};
 use super::{Refusal, scope};
 use crate::base::fork_local::{Table, table};
@@ -57,11 +57,11 @@ pub fn init(construct: Construct<'_>, device: OmpDevice) -> bool {
     else {
         return false;
     };
-    OBJECTS.insert(object.stream.0, object);
-    construct.handle.set(object.stream.0);
+    OBJECTS.insert(object.stream.handle(), object);
+    construct.handle.set(object.stream.handle());
     log::debug!(
         "interop stream {} is on HIP device {}",
-        object.stream.0,
+        object.stream.handle(),
         object.hip_device.0
     );
     order_stream_after_tasks(construct.context, construct.dependences);
@@ -97,7 +97,7 @@ pub fn destroy(construct: Construct<'_>) -> bool {
     };
     // Predecessors may still ask for the object's properties.
     let finish = move || {
-        if OBJECTS.remove(&stream.0).is_some() {
+        if OBJECTS.remove(&stream.handle()).is_some() {
             // SAFETY: only one thread can have taken the object, which owned the stream.
             report("destroy", unsafe { super::destroy(stream) });
         }
@@ -108,7 +108,7 @@ pub fn destroy(construct: Construct<'_>) -> bool {
         // is pending, so both are made before the first can complete.
         let (drain, event) = context.detached_task();
         let cleanup = context.task();
-        let link = Dependence::inout(stream.0);
+        let link = Dependence::inout(stream.handle());
         drain.submit(&mut [&*dependences, &[link]].concat(), move || {
             complete_after(stream, event)
         });
@@ -133,7 +133,7 @@ fn order_stream_after_tasks(context: TaskContext, dependences: &mut [Dependence]
 }
 
 /// Fulfils `event` after the work on `stream`, by waiting for it if there is no other way.
-fn complete_after(stream: Stream, event: Event) {
+fn complete_after(stream: Stream, event: Detach) {
     // SAFETY: the stream's object is live, and the event is new and fulfilled on one path.
     unsafe {
         if process::is_exiting() {

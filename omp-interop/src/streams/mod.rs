@@ -1,16 +1,16 @@
 //! HIP streams that are ordered with OpenMP's tasks.
 //!
 //! [`interop`] stands in for LLVM's `omp interop`, which gives no stream on AMD. It and the C
-//! API both order a stream before tasks through [`events`].
+//! API both order a stream before tasks through [`detach`].
 
-pub mod events;
+pub mod detach;
 pub mod interop;
 pub mod properties;
 pub mod tasks;
 
 use crate::base::ids::HipDevice;
-use crate::engine::{ordered, records};
-use crate::entry::watched::hip_calls;
+use crate::engine::records;
+use crate::events::{self, Event};
 use crate::hip::{HipScope, Status, Stream, ffi};
 use std::fmt;
 
@@ -50,7 +50,7 @@ pub fn create(scope: &HipScope, device: HipDevice) -> Result<Stream, Refusal> {
 fn synchronize(stream: Stream) -> Result<(), Refusal> {
     let scope = scope()?;
     Refusal::check("hipStreamSynchronize", stream.wait(&scope).into())?;
-    hip_calls::waited_for(stream);
+    events::tell(Event::StreamAwaited(stream));
     Ok(())
 }
 
@@ -60,7 +60,6 @@ fn synchronize(stream: Stream) -> Result<(), Refusal> {
 /// `stream` came from [`create`], and is not used again.
 pub unsafe fn destroy(stream: Stream) -> Result<(), Refusal> {
     let (waited, _scope) = (synchronize(stream), scope()?);
-    ordered::forget_stream(stream);
     // SAFETY: the caller's promise.
     waited.and(Refusal::check("hipStreamDestroy", unsafe {
         stream.destroy()

@@ -55,7 +55,7 @@ const PROPERTIES: [Property; 9] = [
         Value::Pointer(o.context)
     }),
     (c"targetsync", c"hipStream_t", |o| {
-        Value::Pointer(o.stream.0)
+        Value::Pointer(o.stream.handle())
     }),
 ];
 

@@ -1,6 +1,6 @@
 //! Tasks and dependences in LLVM's host runtime, through the calls that clang itself emits.
 
-use super::events::{Event, LIBOMP};
+use super::detach::{Detach, LIBOMP};
 use crate::base::ids::Address;
 use crate::entry::guard;
 use crate::loader::{LazySymbol, Search};
@@ -106,10 +106,11 @@ impl TaskContext {
     }
 
     /// A task that completes only when the event has been fulfilled as well.
-    pub fn detached_task(self) -> (Task, Event) {
+    pub fn detached_task(self) -> (Task, Detach) {
         let task = self.task_with(TIED | DETACHABLE);
         // SAFETY: the task is new and detachable, and libomp has made the event.
-        let event = unsafe { Event::new((self.event_of)(self.location, self.thread, task.header)) };
+        let event =
+            unsafe { Detach::new((self.event_of)(self.location, self.thread, task.header)) };
         (task, event.expect("libomp has omp_fulfill_event"))
     }
 

@@ -4,6 +4,7 @@
 use super::Forward;
 use crate::base::fork_local::{Table, table};
 use crate::base::ids::{Address, Place};
+use crate::hip::call::{Decoded, NodeEdit, Timing};
 use crate::hip::transfer::{End, Transfer};
 use crate::hip::{self, Status, Stream, ffi};
 use crate::rocr;
@@ -77,7 +78,7 @@ pub unsafe fn launch_kept(stream: Stream, transfer: Transfer) -> Status {
 static HOST_NODE: AtomicI32 = AtomicI32::new(i32::MIN);
 
 /// # Safety
-/// As for [`add`].
+/// The arguments are those of a call that adds a node.
 pub unsafe fn add_node(
     out: *mut Address,
     graph: Address,
@@ -94,41 +95,34 @@ pub unsafe fn add_node(
     add().map(|()| HOST_NODE.store(kind, Relaxed)).into()
 }
 
-/// # Safety
-/// The arguments are those of a call that adds a node.
-pub unsafe fn add(
-    out: *mut Address,
-    graph: Address,
-    after: *const Address,
-    count: usize,
-    copy: Option<Transfer>,
-    forward: Forward<'_>,
-) -> Status {
-    match copy.filter(is_beyond_hip) {
-        // SAFETY: the caller vouches for the arguments.
-        Some(copy) => unsafe { add_node(out, graph, after, count, copy) },
-        None => forward(),
-    }
-}
-
-/// Sets the copy of `node`, in its graph or in an `executable` one.
+/// Makes a fill or copy on a HIP that [needs](are_needed) such nodes.
 ///
 /// # Safety
-/// The handles are those of a call that does so.
-pub unsafe fn set(
-    executable: Option<Address>,
-    node: Address,
-    copy: Option<Transfer>,
-    forward: Forward<'_>,
-) -> Status {
-    // SAFETY: the caller vouches for the handles.
-    unsafe { set_node(executable, node, || copy.filter(is_beyond_hip), forward) }
+/// `call` describes what `forward` does.
+pub unsafe fn transfer(call: &Decoded<'_>, forward: Forward<'_>) -> Status {
+    let on_host = || call.transfer.filter(is_beyond_hip);
+    // SAFETY: the caller vouches for the arguments.
+    unsafe {
+        match call.timing {
+            _ if call.shape == Some(hip::call::Shape::Fill) => forward(),
+            Timing::InGraph(NodeEdit::Add(out, graph, after, count)) => {
+                on_host().map_or_else(forward, |copy| add_node(out, graph, after, count, copy))
+            }
+            Timing::InGraph(NodeEdit::Set(executable, node)) => {
+                set_node(executable, node, on_host, forward)
+            }
+            Timing::Async(stream) | Timing::Blocking(stream) => {
+                capture(stream, call.transfer, forward)
+            }
+            _ => forward(),
+        }
+    }
 }
 
 /// Gives a host node the transfer of `on_host`, and leaves any other node to `forward`.
 ///
 /// # Safety
-/// As for [`set`], and the CPU can use the ends of the transfer.
+/// The handles are those of a call that sets a node, and the CPU can use the ends of the transfer.
 pub unsafe fn set_node(
     executable: Option<Address>,
     node: Address,
@@ -157,7 +151,7 @@ pub unsafe fn set_node(
 ///
 /// # Safety
 /// `copy` is one that the program has asked for.
-pub unsafe fn capture(stream: Stream, copy: Option<Transfer>, forward: Forward<'_>) -> Status {
+unsafe fn capture(stream: Stream, copy: Option<Transfer>, forward: Forward<'_>) -> Status {
     const REPLACE: c_uint = 1;
     let Some(copy) = copy.filter(|copy| stream.is_capturing() && is_beyond_hip(copy)) else {
         return forward();

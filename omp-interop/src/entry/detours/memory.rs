@@ -5,8 +5,8 @@ use crate::base::ids::{Address, Place};
 use crate::base::system::KeepErrno;
 use crate::base::thread::{self, Request};
 use crate::blocks::{Block, Mark, REGISTRY, Stage};
-use crate::checker;
 use crate::engine::{adopt, devices, park};
+use crate::events::{self, Event};
 use crate::hip::{self, HipScope, Status, Version, ffi};
 use crate::openmp::{Routine, cache};
 
@@ -73,16 +73,15 @@ fn openmp_block(address: Address) -> Option<Block> {
 }
 
 /// Memory that is OpenMP's stays OpenMP's, and the call does what it does without omphip.
-pub fn free(name: &'static str, address: Address, forward: Forward<'_>) -> Status {
-    if checker::is_told() {
-        checker::hip_free(name, address);
-    }
+pub fn free(address: Address, waits: bool, forward: Forward<'_>) -> Status {
+    let name = thread::with(|thread| thread.in_detour_of.get());
+    events::tell(Event::HipFrees { name, address });
     let is_refused = hip::version().is_some_and(Version::refuses_to_free_unknown_memory);
     match openmp_block(address) {
         Some(block) if is_refused || !block.life.is_live() => {
             ffi::set_last_error(Status::INVALID_VALUE)
         }
-        Some(_) if name == "hipFreeAsync" => ffi::set_last_error(Status::SUCCESS),
+        Some(_) if !waits => ffi::set_last_error(Status::SUCCESS),
         Some(_) => hip::memory::free_nothing()
             .ok()
             .and_then(|()| ffi::synchronize().ok())

@@ -8,8 +8,9 @@ use crate::base::thread;
 use crate::blocks::{Block, REGISTRY};
 use crate::engine::{adopt, devices};
 use crate::entry::guard;
+use crate::events::{self, Event};
 use crate::hip::{self, CopyKind, HipScope, Status, ffi};
-use crate::{checker, loader, openmp};
+use crate::{loader, openmp};
 use std::ffi::CStr;
 
 crate::hip_functions! {
@@ -26,7 +27,7 @@ static PLAIN_NODES: Table<Address, ()> = table();
 pub fn note_hip_variable(host: Address, size: usize, name: &CStr) {
     guard::own_work(|| {
         HIP_VARIABLES.insert(host, ());
-        checker::hip_variable(host, size, name);
+        events::tell(Event::HipVariable { host, size, name });
     });
 }
 
@@ -101,7 +102,8 @@ impl Part {
         match self.offset.checked_add(self.count) {
             Some(end) if end <= size => {
                 let call = || plain(base.plus(self.offset));
-                thread::setting(|thread| &thread.is_standing_in, true, call)
+                let name = thread::with(|thread| thread.in_detour_of.get());
+                thread::setting(|thread| &thread.stands_in_for, Some(name), call)
             }
             _ => ffi::set_last_error(Status::INVALID_VALUE),
         }

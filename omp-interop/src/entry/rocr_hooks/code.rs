@@ -3,12 +3,11 @@
 use super::hooked;
 use crate::base::ids::{Place, Runtime};
 use crate::blocks::{Block, Life, REGISTRY, Source};
-use crate::checker;
-use crate::engine::{events, park, status};
+use crate::engine::{lives, park, status};
 use crate::entry::guard;
-use crate::entry::watched::queues;
+use crate::events::{self, Event};
 use crate::loader::caller::{self, Caller};
-use crate::rocr::code_objects::{self, Variable};
+use crate::rocr::code_objects::{self, Frozen, Variable};
 use crate::rocr::ffi::{Handle, HsaStatus, OUT_OF_RESOURCES, SUCCESS};
 use std::ffi::c_char;
 
@@ -42,9 +41,10 @@ pub unsafe extern "C" fn freeze(
     // SAFETY: the arguments are the caller's own.
     let status = unsafe { (hooked().next.freeze)(executable, options) };
     guard::own_work(|| {
-        if status == SUCCESS && checker::tracks() {
+        if status == SUCCESS && events::are_followed() {
             // SAFETY: the executable has just been frozen.
-            unsafe { queues::see_kernels(executable, caller::identify(return_address)) };
+            let code = unsafe { Frozen::new(executable) };
+            events::tell(Event::CodeLoaded(&code, caller::identify(return_address)));
         }
         if let (SUCCESS, Caller::OpenMp(runtime)) = (status, caller::identify(return_address)) {
             // SAFETY: the executable has just been frozen.
@@ -72,8 +72,8 @@ unsafe fn see_variables(executable: Handle, runtime: Runtime) {
                 life,
             };
             // SAFETY: ROCr has loaded the variable for that runtime.
-            if unsafe { REGISTRY.add(block) } && events::are_needed() {
-                events::born(&block);
+            if unsafe { REGISTRY.add(block) } && lives::are_needed() {
+                lives::born(&block);
             }
         }
     }
@@ -83,14 +83,14 @@ unsafe fn see_variables(executable: Handle, runtime: Runtime) {
 pub unsafe extern "C" fn destroy(executable: Handle, _return_address: usize) -> HsaStatus {
     let rocr = hooked();
     let retire = || {
-        checker::tracks().then(|| checker::kernels::code_unloaded(executable));
+        events::tell(Event::CodeUnloaded(executable));
         let variables = REGISTRY.select(|block| block.source == Source::Executable(executable));
         if !variables.is_empty() {
             // SAFETY: this is the call that destroys the executable.
             unsafe { rocr.retire(executable, variables.len()) };
         }
         for variable in &variables {
-            events::freed(rocr, variable.base);
+            lives::freed(rocr, variable.base);
         }
         !variables.is_empty()
     };

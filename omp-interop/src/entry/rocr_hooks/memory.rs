@@ -4,9 +4,9 @@ use super::hooked;
 use crate::base::ids::{Address, Place, Runtime};
 use crate::base::thread::{self, Flush, Request};
 use crate::blocks::{Block, Life, REGISTRY, Source, VRAM_PIECE};
-use crate::checker;
-use crate::engine::{self, adopt, ends, events, ordered, park, peers};
+use crate::engine::{self, adopt, ends, lives, park, peers};
 use crate::entry::guard;
+use crate::events::{self, Event};
 use crate::loader::caller::{self, Caller};
 use crate::openmp::cache;
 use crate::rocr::ffi::{Handle, HsaStatus, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS};
@@ -85,7 +85,7 @@ unsafe fn allocate(
         let source = Source::Pool(pool);
         if is_plain
             && REGISTRY.has_parked()
-            && let Some(base) = events::reuse(place, source, size, runtime)
+            && let Some(base) = lives::reuse(place, source, size, runtime)
         {
             return hand_out(base);
         }
@@ -103,10 +103,15 @@ unsafe fn allocate(
                 source,
                 life,
             };
-            checker::faults::allocated(base, size, place, true);
+            events::tell_always(Event::Allocated {
+                base,
+                size,
+                place,
+                is_openmps: true,
+            });
             // SAFETY: ROCr has just given the runtime this memory.
-            if unsafe { REGISTRY.add(block) } && events::are_needed() {
-                events::born(&block);
+            if unsafe { REGISTRY.add(block) } && lives::are_needed() {
+                lives::born(&block);
             }
         }
         status
@@ -123,8 +128,13 @@ unsafe fn allocate(
         }
         let status = allocate_for_another(request, forward);
         if status == SUCCESS {
-            checker::faults::allocated(allocated(), size, place, false);
-            checker::is_told().then(|| checker::foreign_allocated(allocated(), size, place));
+            let base = allocated();
+            events::tell_always(Event::Allocated {
+                base,
+                size,
+                place,
+                is_openmps: false,
+            });
         }
         status
     })
@@ -181,7 +191,7 @@ fn free(base: Address, return_address: usize, forward: impl Fn() -> HsaStatus) -
         if !caller::is_plainly_openmp(return_address) {
             ends::note_foreign_free();
         }
-        if !events::are_needed() && !REGISTRY.forget_if_unused(base) {
+        if !lives::are_needed() && !REGISTRY.forget_if_unused(base) {
             return forward();
         }
         free_in_full(base, return_address).unwrap_or_else(forward)
@@ -202,17 +212,11 @@ fn free_in_full(base: Address, return_address: usize) -> Option<HsaStatus> {
         Caller::OpenMp(_) => false,
     };
     let status = match is_hips() {
-        true => events::freed_by_hip(hooked(), base),
-        false => block.and_then(|_| {
-            ordered::wait_for_block(base);
-            events::freed(hooked(), base)
-        }),
+        true => lives::freed_by_hip(hooked(), base),
+        false => block.and_then(|_| lives::freed(hooked(), base)),
     };
     if status.is_none() && block.is_none() {
-        if checker::is_told() {
-            checker::foreign_freed(base);
-            ordered::forget_block(base);
-        }
+        events::tell(Event::ForeignFreed(base));
         return None;
     }
     // A second free, or one of an interior pointer, gets ROCr's own answer.

@@ -3,9 +3,9 @@
 use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::system;
 use crate::engine::{devices, pins};
-use crate::entry::wrapper::Operands;
 use crate::hip::HipScope;
-use crate::hip::operand::{Role, Shape};
+use crate::hip::call::Shape;
+use crate::hip::operand::{Operand, Role};
 use crate::hip::past::{self, Past, Way};
 use crate::hip::transfer::{End, Transfer};
 use crate::rocr::{self, pageable, topology};
@@ -61,15 +61,9 @@ pub(super) struct Ends {
 
 impl Ends {
     /// `None` for a call without pageable memory, and for one that is HIP's to refuse.
-    pub fn examine(transfer: Option<Transfer>, operands: Operands<'_>) -> Option<Self> {
-        let (mut foreign, mut count) = ([None; 2], 0);
-        operands(&mut |operand| {
-            let is_foreign = !operand.address.is_null() && pageable::is_foreign(operand.address);
-            if let Some(slot) = foreign.get_mut(count).filter(|_| is_foreign) {
-                *slot = Some(operand);
-            }
-            count += 1;
-        });
+    pub fn examine(transfer: Option<Transfer>, operands: &[Operand]) -> Option<Self> {
+        let is_foreign = |it: &Operand| !it.address.is_null() && pageable::is_foreign(it.address);
+        let foreign = [0, 1].map(|index| operands.get(index).copied().filter(is_foreign));
         foreign.iter().flatten().next()?;
         let scope = HipScope::begin().ok()?;
         let pageable = foreign

@@ -1,44 +1,41 @@
 //! Graph nodes on zero-copy maps. HIP looks a node's pointers up at every launch, when nobody
 //! vouches for them, so the node must be one that works on pageable memory.
 
+use super::Make;
 use super::ends::{Ends, Route};
-use super::{Action, Call};
+use crate::base::ids::{Address, HipDevice};
 use crate::entry::detours::{Forward, host_copies};
-use crate::entry::wrapper::Operands;
-use crate::hip::params::Copy3D;
-use crate::hip::{CopyKind, Status};
-use std::any::Any;
+use crate::hip::call::{Decoded, NodeEdit};
+use crate::hip::params::{Copy3D, Dim3, Pitched, Triple};
+use crate::hip::{CopyKind, Status, Stream};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
 /// # Safety
 /// As for [`super::transfer`].
 pub(super) unsafe fn node(
-    action: Action,
-    operands: Operands<'_>,
-    call: Call<'_>,
+    call: &Decoded<'_>,
+    edit: NodeEdit,
+    make: Make<'_>,
     forward: Forward<'_>,
 ) -> Status {
-    let (Action::Add(_, transfer) | Action::Set(.., transfer)) = action else {
-        return forward();
-    };
-    let ends = Ends::examine(transfer, operands);
+    let ends = Ends::examine(call.transfer, call.operands);
     let on_host = ends.as_ref().and_then(|ends| match ends.route {
         Route::Host(transfer) => Some(transfer),
         _ => None,
     });
     let as_hips_node = || match on_host.is_none() && ends.as_ref().is_some_and(Ends::has_map) {
-        true => call(Some(&Undirected::new())),
+        true => make(Some(&Undirected::new())),
         false => forward(),
     };
     let is_beyond_hip = ends.as_ref().is_some_and(Ends::is_beyond_graphs);
     // SAFETY: the caller vouches for the handles, and the CPU can use the ends of `on_host`.
     unsafe {
-        match (action, on_host) {
-            (Action::Add((out, graph, after, count), _), Some(transfer)) if is_beyond_hip => {
+        match (edit, on_host) {
+            (NodeEdit::Add(out, graph, after, count), Some(transfer)) if is_beyond_hip => {
                 host_copies::add_node(out, graph, after, count, transfer)
             }
-            (Action::Set(executable, node, _), _) => {
+            (NodeEdit::Set(executable, node), _) => {
                 host_copies::set_node(executable, node, || on_host, &as_hips_node)
             }
             _ => as_hips_node(),
@@ -55,26 +52,61 @@ impl Undirected {
     }
 }
 
-/// `argument`, with any direction in it replaced if there is a `request`.
-///
-/// # Safety
-/// An argument that points at a `Copy3D` is null or valid.
-#[inline]
-pub unsafe fn undirected<T: Any>(mut argument: T, request: Option<&Undirected>) -> T {
-    let (any, Some(Undirected(room))): (&mut dyn Any, _) = (&mut argument, request) else {
-        return argument;
-    };
-    if let Some(kind) = any.downcast_mut::<CopyKind>() {
-        *kind = CopyKind::DEFAULT;
-    } else if let Some(params) = any
-        .downcast_mut::<*const Copy3D>()
-        .filter(|it| !it.is_null())
-    {
+/// An argument of a wrapped function. Most are passed on as they are.
+pub trait Argument: Copy {
+    /// The same without any direction that it holds.
+    ///
+    /// # Safety
+    /// It is valid for its function.
+    #[inline(always)]
+    unsafe fn undirected(self, _: &Undirected) -> Self {
+        self
+    }
+
+    /// What it stands for in an `_spt` function.
+    #[inline(always)]
+    fn per_thread(self) -> Self {
+        self
+    }
+}
+
+impl<T> Argument for *const T {}
+impl<T> Argument for *mut T {}
+
+macro_rules! plain_arguments {
+    ($($type:ty),*) => {$(impl Argument for $type {})*};
+}
+plain_arguments!(
+    u8, u16, u32, u64, usize, i32, Address, HipDevice, Dim3, Pitched, Triple
+);
+
+impl Argument for Stream {
+    #[inline(always)]
+    fn per_thread(self) -> Self {
+        self.or_per_thread()
+    }
+}
+
+impl Argument for CopyKind {
+    unsafe fn undirected(self, _: &Undirected) -> Self {
+        Self::DEFAULT
+    }
+}
+
+/// The parameters of a 3D copy, which hold a direction.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Directed(pub *const Copy3D);
+
+impl Argument for Directed {
+    unsafe fn undirected(self, Undirected(room): &Undirected) -> Self {
+        if self.0.is_null() {
+            return self;
+        }
         // SAFETY: the caller vouches for the pointer, and the structure is plain data.
-        let mut changed = unsafe { params.read() };
+        let mut changed = unsafe { self.0.read() };
         changed.kind = CopyKind::DEFAULT;
         room.set(MaybeUninit::new(changed));
-        *params = room.as_ptr().cast();
+        Self(room.as_ptr().cast())
     }
-    argument
 }

@@ -19,19 +19,18 @@ mod graphs;
 
 use super::detours::host_copies;
 use super::guard;
-use super::wrapper::Operands;
 use crate::base::ids::Address;
 use crate::base::settings::{self, Async};
 use crate::base::thread;
 use crate::engine::completion;
-use crate::hip::operand::{Shape, Timing};
-use crate::hip::params::{Copy3D, End3D, Moves, Node, Pitched, Triple};
+use crate::hip::call::{Decoded, Shape, Timing};
+use crate::hip::params::{Copy3D, End3D, Pitched, Triple};
 use crate::hip::past::Way;
 use crate::hip::transfer::{End, Transfer};
 use crate::hip::{self, CopyKind, HipScope, Status, Stream, ffi};
 use crate::{loader, rocr};
 use ends::{Ends, Route};
-pub use graphs::{Undirected, undirected};
+pub use graphs::{Argument, Directed, Undirected};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -60,58 +59,21 @@ pub(super) fn start() {
     }
 }
 
-/// What a wrapped call does with its transfer, which is `None` where one end is an array or a symbol.
-#[derive(Clone, Copy)]
-pub enum Action {
-    /// It queues it on the stream of its timing.
-    Queue(Option<Transfer>),
-    /// It adds it to a graph. The first member holds the call's first four arguments.
-    Add(
-        (*mut Address, Address, *const Address, usize),
-        Option<Transfer>,
-    ),
-    /// It sets it in a node, perhaps of an executable graph.
-    Set(Option<Address>, Address, Option<Transfer>),
-    /// The call is about another kind of node.
-    Nothing,
-}
-
-impl Action {
-    /// For the calls that set the parameters of any kind of node.
-    ///
-    /// # Safety
-    /// `params` is null or valid.
-    pub unsafe fn set_any(executable: Option<Address>, node: Address, params: *const Node) -> Self {
-        // SAFETY: the caller vouches for it.
-        let params = unsafe { params.as_ref() }.filter(|params| params.moves_data());
-        params.map_or(Self::Nothing, |params| {
-            Self::Set(executable, node, params.transfer())
-        })
-    }
-}
-
 /// Makes the program's call, as it stands or without its direction.
-pub type Call<'a> = &'a dyn Fn(Option<&Undirected>) -> Status;
+pub type Make<'a> = &'a dyn Fn(Option<&Undirected>) -> Status;
 
 /// # Safety
-/// The arguments describe `call`, and the program vouches for its memory and its handles.
-#[inline(never)]
-pub unsafe fn transfer(
-    action: Action,
-    timing: Timing,
-    operands: Operands<'_>,
-    call: Call<'_>,
-) -> Status {
-    let forward = || call(None);
-    guard::instead_of(forward, |forward| {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match (action, timing) {
-                (Action::Queue(transfer), Timing::Blocking(stream) | Timing::Async(stream, _)) => {
-                    queue(transfer, stream, timing, operands, call, forward)
-                }
-                _ => graphs::node(action, operands, call, forward),
-            }
+/// `call` describes `make`, and the program vouches for its memory and its handles.
+pub unsafe fn transfer(call: &Decoded<'_>, make: Make<'_>) -> Status {
+    let forward = || make(None);
+    // SAFETY: the caller's promise.
+    guard::instead_of(forward, |forward| unsafe {
+        match call.timing {
+            // A batch is left to HIP.
+            _ if call.operands.len() > 2 => forward(),
+            Timing::Blocking(stream) | Timing::Async(stream) => queue(call, stream, make, forward),
+            Timing::InGraph(edit) => graphs::node(call, edit, make, forward),
+            Timing::Immediate | Timing::On(_) => forward(),
         }
     })
 }
@@ -119,13 +81,18 @@ pub unsafe fn transfer(
 /// # Safety
 /// As for [`transfer`].
 unsafe fn queue(
-    transfer: Option<Transfer>,
+    call: &Decoded<'_>,
     stream: Stream,
-    timing: Timing,
-    operands: Operands<'_>,
-    call: Call<'_>,
+    make: Make<'_>,
     forward: &dyn Fn() -> Status,
 ) -> Status {
+    let Decoded {
+        transfer,
+        operands,
+        timing,
+        shape,
+        ..
+    } = *call;
     let Some(ends) = Ends::examine(transfer, operands) else {
         return forward();
     };
@@ -141,7 +108,7 @@ unsafe fn queue(
         return forward();
     };
     let is_hips = may_return_first
-        && timing == Timing::Async(stream, Shape::Linear)
+        && shape == Some(Shape::Linear)
         && completion::keeps_the_past(stream)
         && ends.has_map()
         && ends.was_complete(if is_captured { Way::Chain } else { Way::Stream });
@@ -179,7 +146,7 @@ unsafe fn queue(
                 ..
             } if copy.has_rows() => then_wait(ends.vouching(forward)),
             Route::Gpu { copy, source, .. } => then_wait(copy_by_default(copy, source, stream)),
-            Route::Unknown if is_captured => call(Some(&Undirected::new())),
+            Route::Unknown if is_captured => make(Some(&Undirected::new())),
             Route::Unknown if is_late => ends.vouching(forward),
             Route::Unknown => then_wait(ends.vouching(forward)),
         }

@@ -1,19 +1,18 @@
 //! The fill or copy that one of HIP's parameter structures describes.
 
 use super::*;
+use crate::hip::call::{Call, Shape, moves};
 use crate::hip::transfer::{End, Transfer};
 
 /// A structure that describes one fill or copy.
 pub trait Moves {
     /// `None` if an end is an array.
     fn transfer(&self) -> Option<Transfer>;
-}
 
-/// # Safety
-/// `params` is null or valid.
-pub unsafe fn described(params: *const impl Moves) -> Option<Transfer> {
-    // SAFETY: the caller vouches for it.
-    unsafe { params.as_ref() }?.transfer()
+    /// `None` if it moves no data after all.
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::Pitched)
+    }
 }
 
 impl End3D {
@@ -70,8 +69,17 @@ impl Moves for DriverCopy2D {
 }
 
 /// # Safety
-/// `params` is null, or points at a `HIP_MEMCPY3D` of HIP 6 or later.
-pub unsafe fn described_3d(params: *const DriverCopy3D) -> Option<Transfer> {
+/// `params` is null, or points at a `HIP_MEMCPY3D` of the loaded HIP.
+#[inline]
+pub unsafe fn driver_copy(params: *const DriverCopy3D) -> Call<impl IntoIterator<Item = Operand>> {
+    // SAFETY: the caller vouches for it.
+    unsafe { moves(Shape::Pitched, driver_3d(params), transfer_3d(params)) }
+}
+
+/// # Safety
+/// As for [`driver_copy`].
+unsafe fn transfer_3d(params: *const DriverCopy3D) -> Option<Transfer> {
+    crate::hip::version().filter(|version| !version.has_narrow_driver_copies())?;
     // SAFETY: the caller vouches for it.
     let params = unsafe { params.cast::<DriverCopy3DOf<usize>>().as_ref() }?;
     let triple = |[x, y, z]: [usize; 3]| Triple { x, y, z };
@@ -88,6 +96,10 @@ pub unsafe fn described_3d(params: *const DriverCopy3D) -> Option<Transfer> {
 }
 
 impl Moves for Fill {
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::Fill)
+    }
+
     fn transfer(&self) -> Option<Transfer> {
         let value = self.value.to_le_bytes();
         let value = value.get(..self.element_size as usize)?;
@@ -99,7 +111,15 @@ impl Moves for Fill {
 
 /// # Safety
 /// `params` is null, or points at the driver-style fill parameters of the loaded HIP.
-pub unsafe fn described_fill(params: *const DriverFill) -> Option<Transfer> {
+#[inline]
+pub unsafe fn driver_fill(params: *const DriverFill) -> Call<impl IntoIterator<Item = Operand>> {
+    // SAFETY: the caller vouches for it.
+    unsafe { moves(Shape::Fill, inside(params), fill_transfer(params)) }
+}
+
+/// # Safety
+/// As for [`driver_fill`].
+unsafe fn fill_transfer(params: *const DriverFill) -> Option<Transfer> {
     /// `HIP_MEMSET_NODE_PARAMS`.
     #[derive(Clone, Copy)]
     #[repr(C)]
@@ -107,7 +127,7 @@ pub unsafe fn described_fill(params: *const DriverFill) -> Option<Transfer> {
     // SAFETY: the version says which structure it is.
     unsafe {
         if crate::hip::version()?.major >= 7 {
-            return described(params.cast::<Fill>());
+            return params.cast::<Fill>().as_ref()?.transfer();
         }
         let Before7(address, pitch, value, element_size, width, height) =
             *params.cast::<Before7>().as_ref()?;
@@ -124,11 +144,25 @@ pub unsafe fn described_fill(params: *const DriverFill) -> Option<Transfer> {
 }
 
 impl Moves for Node {
+    fn shape(&self) -> Option<Shape> {
+        match self.kind {
+            Self::COPY => Some(Shape::Pitched),
+            Self::FILL => Some(Shape::Fill),
+            _ => None,
+        }
+    }
+
     fn transfer(&self) -> Option<Transfer> {
         // SAFETY: as for the operands.
         unsafe {
-            described(self.member(Self::COPY, 2).cast::<Copy3D>())
-                .or_else(|| described(self.member(Self::FILL, 0).cast::<Fill>()))
+            match self.member(Self::COPY, 2).cast::<Copy3D>().as_ref() {
+                Some(copy) => copy.transfer(),
+                None => self
+                    .member(Self::FILL, 0)
+                    .cast::<Fill>()
+                    .as_ref()?
+                    .transfer(),
+            }
         }
     }
 }

@@ -1,0 +1,132 @@
+//! Questions for the runtimes and the kernel, asked only about a pointer that is in no live block.
+//! None goes to HIP, whose last error and arena would show it.
+
+use super::ledger::{Fate, LedgerEntry, Origin};
+use crate::report;
+use omp_interop::base::ids::{Address, Gpu, OmpDevice, Place, Runtime};
+use omp_interop::base::system;
+use omp_interop::blocks::REGISTRY;
+use omp_interop::openmp::ffi::Allocation;
+use omp_interop::openmp::{ffi, numbers, ompt};
+use omp_interop::rocr;
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
+thread_local! {
+    /// Whether a runtime has taken a block from outside its cache, on this thread.
+    static TOOK_FRESH_BLOCK: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn note_fresh_block() {
+    TOOK_FRESH_BLOCK.set(true);
+}
+
+/// Whether a freed block's memory has gone to nobody since. Allocations from ROCr's pools replace
+/// the record, so only the other ways to get the address again are left to rule out.
+pub fn is_still_free(record: &LedgerEntry, address: Address, must_be_device: bool) -> bool {
+    match record.freed.as_ref().map(|freed| freed.fate) {
+        None => false,
+        Some(Fate::Withheld) => true,
+        Some(Fate::Cached) => ompt::reports_blocks() || is_in_llvms_cache(record),
+        Some(Fate::Returned) => match REGISTRY.find(address) {
+            Some(block) => !block.life.is_live(),
+            None => !is_in_use_by_rocr(address) && !is_host_memory(address, must_be_device),
+        },
+    }
+}
+
+/// Without OMPT, LLVM hands cached blocks to maps unseen. So this takes blocks of that size out of
+/// the cache, until the block turns up or the cache is empty, and puts them all back. That can leave
+/// one more block in the cache, so a large block is taken for reused without asking.
+fn is_in_llvms_cache(record: &LedgerEntry) -> bool {
+    const LARGEST_SOUGHT: usize = 8 << 10;
+    let (Origin::Routine(_, Some(device)), Place::Gpu(_), Some(Runtime::LLVM), ..=LARGEST_SOUGHT) =
+        (&record.origin, record.place, record.runtime, record.size)
+    else {
+        return false;
+    };
+    TOOK_FRESH_BLOCK.set(false);
+    let mut taken = Vec::new();
+    while !TOOK_FRESH_BLOCK.get()
+        && let Some(block) = Allocation::new(Runtime::LLVM, record.size, *device)
+    {
+        if block.base() == record.base {
+            return true;
+        }
+        taken.push(block);
+    }
+    false
+}
+
+/// Whether ROCr has allocated, imported or pinned this address.
+pub fn is_known_to_rocr(address: Address) -> bool {
+    rocr::ffi::pointer_info(address).is_some_and(|(info, _)| info.kind != 0)
+}
+
+/// The same for a freed address. ROCr 5.2 answers for a freed small block with the 2 MiB that it
+/// was carved from; an allocation of that size by the program would have replaced the record.
+fn is_in_use_by_rocr(address: Address) -> bool {
+    const ALLOCATED: u32 = 1;
+    rocr::ffi::pointer_info(address)
+        .is_some_and(|(info, _)| info.kind != 0 && (info.kind, info.bytes) != (ALLOCATED, 2 << 20))
+}
+
+/// Whether the address is now ordinary memory of the process. In doubt it is.
+pub fn is_host_memory(address: Address, must_be_device: bool) -> bool {
+    let Ok(maps) = File::open("/proc/self/maps") else {
+        return true;
+    };
+    let judge = |line: Vec<u8>| {
+        let line = String::from_utf8_lossy(&line);
+        let (start, rest) = line.split_once('-')?;
+        let (end, access) = rest.split_once(' ')?;
+        let [start, end] = [start, end].map(|hex| usize::from_str_radix(hex, 16).ok());
+        // ROCr keeps the pages of small freed blocks mapped, from the driver's files.
+        let is_drivers = line.contains(" /dev/dri/") || line.ends_with(" /dev/kfd");
+        let is_shared = access.get(3..4) == Some("s");
+        let is_ordinary = access.starts_with('r') && !is_drivers && !(is_shared && must_be_device);
+        (start?..end?).contains(&address.0).then_some(is_ordinary)
+    };
+    let lines = BufReader::new(maps).split(b'\n');
+    lines.map_while(Result::ok).find_map(judge).unwrap_or(false)
+}
+
+/// Whether the address is in host memory that nobody has pinned.
+pub fn is_pageable(address: Address) -> bool {
+    !system::read_memory(address, 1).is_empty() && !is_known_to_rocr(address)
+}
+
+/// Whether a kernel on this GPU would fault on the address because it is pageable host memory.
+pub fn is_unreachable_host_memory(address: Address, gpu: Gpu) -> bool {
+    is_pageable(address)
+        && agent_of(gpu).is_some_and(|agent| !rocr::svm::reaches(agent, address))
+        && is_host_memory(address, false)
+}
+
+/// Whether ROCr has opened the allocation at this address to the GPU. In doubt it has.
+pub fn is_open_to(address: Address, gpu: Gpu) -> bool {
+    let granted = rocr::ffi::pointer_info(address).zip(agent_of(gpu));
+    granted.is_none_or(|((_, agents), agent)| agents.contains(&agent))
+}
+
+fn agent_of(gpu: Gpu) -> Option<rocr::ffi::Handle> {
+    Some(rocr::running()?.topology.gpu(gpu)?.agent)
+}
+
+/// The device copy of a mapped host address. With unified memory there is none.
+pub fn device_copy_of(address: Address) -> Option<Address> {
+    let devices = devices_in_use().into_iter();
+    let mut copies = devices.map(|(runtime, device)| ffi::mapped_pointer(runtime, address, device));
+    copies.find(|&copy| !copy.is_null() && copy != address)
+}
+
+/// The devices that hold blocks. A question about another would start it, or meet a runtime that
+/// has ended.
+pub fn devices_in_use() -> Vec<(Runtime, OmpDevice)> {
+    let numbered = |(runtime, gpu)| Some((runtime, numbers::known_number(runtime, gpu)?));
+    report::gpus_in_use()
+        .into_iter()
+        .filter_map(numbered)
+        .collect()
+}

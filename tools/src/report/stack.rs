@@ -1,0 +1,121 @@
+//! Where in the program something happened, as modules and offsets.
+
+use omp_interop::base::fork_local::{Table, table};
+use omp_interop::loader::{self, Module};
+use omphip_common::report::Frame;
+use omphip_common::runtimes;
+use std::sync::Arc;
+
+/// Enough to climb out of any runtime and still hold `MOST_FRAMES` of the program.
+const MOST_ADDRESSES: usize = 48;
+const MOST_FRAMES: usize = 8;
+const MOST_STACKS: usize = 1 << 16;
+
+/// Libraries that make calls for the program: the mistake is their caller's.
+const ROCM: [&str; 14] = [
+    loader::HIP,
+    loader::ROCR,
+    "libhipblas",
+    "libhipfft",
+    "libhipfort",
+    "libhiprand",
+    "libhipsolver",
+    "libhipsparse",
+    "librccl",
+    "librocblas",
+    "librocfft",
+    "librocprofiler",
+    "librocsolver",
+    "librocsparse",
+];
+/// Where `main`, threads, constructors and exit handlers are called from.
+const SYSTEM: [&str; 4] = ["libc.", "libc-", "libpthread", "ld-"];
+
+/// The program's own frames, innermost first.
+#[derive(Debug, Default)]
+pub struct Stack {
+    pub frames: Vec<Frame>,
+    /// Whether it was an OpenMP runtime, and not the program, that called the shim.
+    pub is_openmps_own: bool,
+}
+
+/// Stacks by their return addresses: a loop pays for naming its frames once.
+static KNOWN: Table<Box<[usize]>, Arc<Stack>> = table();
+
+enum Owner {
+    Shim,
+    OpenMp,
+    Rocm,
+    System,
+    Program(Frame),
+}
+
+pub fn capture() -> Arc<Stack> {
+    let mut addresses = Vec::with_capacity(MOST_ADDRESSES);
+    loader::stack::find_map(MOST_ADDRESSES, |address| {
+        addresses.push(address);
+        None::<()>
+    });
+    if let Some(known) = KNOWN.get(&*addresses) {
+        return known.clone();
+    }
+    let stack = Arc::new(name_frames(&addresses));
+    if KNOWN.len() >= MOST_STACKS {
+        KNOWN.clear();
+    }
+    KNOWN.insert(addresses.into(), stack.clone());
+    stack
+}
+
+fn name_frames(return_addresses: &[usize]) -> Stack {
+    let calls = return_addresses.iter().map(|at| at.wrapping_sub(1));
+    let mut owners = calls
+        .filter_map(|call| loader::at(call, |module| owner(module, call)))
+        .filter(|owner| !matches!(owner, Owner::Shim))
+        .peekable();
+    let is_openmps_own = matches!(owners.peek(), Some(Owner::OpenMp));
+    let frames = owners
+        .take_while(|owner| !matches!(owner, Owner::System))
+        .filter_map(|owner| match owner {
+            Owner::Program(frame) => Some(with_full_path(frame)),
+            _ => None,
+        });
+    Stack {
+        frames: frames.take(MOST_FRAMES).collect(),
+        is_openmps_own,
+    }
+}
+
+fn owner(module: &Module<'_>, call: usize) -> Owner {
+    if module.is_omphip() {
+        Owner::Shim
+    } else if module.is_named_any(runtimes::openmp_libraries()) {
+        Owner::OpenMp
+    } else if module.is_named_any(ROCM) {
+        Owner::Rocm
+    } else if module.is_named_any(SYSTEM) {
+        Owner::System
+    } else {
+        Owner::Program(Frame {
+            module: module.path().to_string_lossy().into_owned(),
+            build_id: module
+                .build_id()
+                .map(|id| id.iter().map(|byte| format!("{byte:02x}")).collect()),
+            offset: (call - module.base()) as u64,
+        })
+    }
+}
+
+/// The loader has no name for the executable, and knows a library as it was asked for.
+fn with_full_path(mut frame: Frame) -> Frame {
+    if !frame.module.starts_with('/') {
+        let path = match frame.module.as_str() {
+            "" => std::env::current_exe(),
+            relative => std::fs::canonicalize(relative),
+        };
+        if let Ok(path) = path {
+            frame.module = path.to_string_lossy().into_owned();
+        }
+    }
+    frame
+}

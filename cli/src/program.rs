@@ -7,8 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::elf::{self, Format};
+use rustix::fs::{Access, access, getxattr};
+use rustix::process::{getgid, getuid};
+
 use crate::failure::Failure;
-use crate::os;
 
 pub fn find(name: &OsStr) -> Result<PathBuf, Failure> {
     let failure =
@@ -18,7 +20,7 @@ pub fn find(name: &OsStr) -> Result<PathBuf, Failure> {
         let search = env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
         return env::split_paths(&search)
             .map(|folder| Path::new(".").join(folder).join(name))
-            .find(|path| path.is_file() && os::may_execute(path))
+            .find(|path| path.is_file() && access(path, Access::EXEC_OK).is_ok())
             .ok_or_else(|| match path.is_file() {
                 true => format!("not found in PATH; did you mean ./{}?", name.display()),
                 false => "not found in PATH".to_owned(),
@@ -69,8 +71,9 @@ fn is_loader(path: &Path) -> bool {
 
 fn gains_privileges(path: &Path) -> bool {
     let changes_identity = path.metadata().is_ok_and(|file| {
-        (file.mode() & libc::S_ISUID != 0 && file.uid() != os::real_user())
-            || (file.mode() & libc::S_ISGID != 0 && file.gid() != os::real_group())
+        (file.mode() & libc::S_ISUID != 0 && file.uid() != getuid().as_raw())
+            || (file.mode() & libc::S_ISGID != 0 && file.gid() != getgid().as_raw())
     });
-    changes_identity || (os::real_user() != 0 && os::has_file_capabilities(path))
+    changes_identity
+        || (getuid().as_raw() != 0 && getxattr(path, "security.capability", &mut [0; 64]).is_ok())
 }

@@ -93,7 +93,7 @@ pub enum Async {
     Async,
     /// `Async` calls wait for their stream too.
     Block,
-    /// As `Safe`, and an OpenMP operation first waits for the HIP work that uses its blocks.
+    /// As `Safe`, and an OpenMP operation first waits for all earlier HIP work on its GPU.
     Ordered,
     /// Every call returns exactly when it does on `hipMalloc` memory.
     Native,

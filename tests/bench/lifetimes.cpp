@@ -9,12 +9,7 @@ extern "C" bool toggle_hooks();
 
 namespace {
 
-double heap_bytes() {
-    const struct mallinfo2 heap = mallinfo2();
-    return static_cast<double>(heap.uordblks + heap.hblkhd);
-}
-
-/* Unlike the heap's size, this has the shim's static tables, and not what is only reserved. */
+/* This has the shim's own heap and its tables, and not what is only reserved. */
 double resident_bytes() {
     // Free pages of the heap would otherwise take up some growth unseen.
     malloc_trim(0);
@@ -209,9 +204,9 @@ CASE(memory_over_time) {
     const auto cycles = [](size_t count) {
         for (size_t index = 0; index < count; ++index)
             omp_target_free(meet_hip(openmp_alloc(8200 + index % 97 * 1000)), 0);
-        return heap_bytes();
+        return resident_bytes();
     };
-    const std::string measure = "heap before and after 200,000 allocate-use-free cycles";
+    const std::string measure = "memory before and after 200,000 allocate-use-free cycles";
     sample(measure, "before", cycles(20000));
     sample(measure, "after", cycles(200000));
 }

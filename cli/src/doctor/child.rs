@@ -5,11 +5,12 @@ use std::ffi::c_int;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
 use super::diagnosis::{Gpu, Libraries};
 use crate::failure::Failure;
-use crate::rocm::{self, Agent, Agents, HipDevice, Memory, Probe};
+use crate::rocm::{self, HipDevice, Memory, Probe};
 use crate::{elf, os, text};
 
 /// Starts the answer's line: ROCm and other tools write to standard output too.
@@ -52,7 +53,8 @@ pub struct HipsView {
 pub fn run_in_child(task: &str) -> Result<ExitCode, Failure> {
     let Task { hip, step } = serde_json::from_str(task).map_err(Failure::own)?;
     // Some probes are expected to crash.
-    os::forbid_core_files();
+    let (current, maximum) = (Some(0), Some(0));
+    let _ = setrlimit(Resource::Core, Rlimit { current, maximum });
     let loaded = rocm::load_hip(hip.as_deref());
     match step {
         // That there is no ROCm is an answer, unlike a crash or a hang.
@@ -90,22 +92,22 @@ fn libraries() -> Result<Libraries, String> {
 }
 
 fn gpus() -> Result<Vec<Gpu>, String> {
-    let agents = Agents::start()?;
-    let describe = |(rocr_index, gpu): (usize, &Agent)| {
-        let (pool, pci_address) = (gpu.device_pool()?, gpu.pci_address());
-        Ok(Gpu {
+    let mut gpus = Vec::new();
+    for (rocr_index, gpu) in rocm::topology()?.gpus.iter().enumerate() {
+        let it = rocm::describe(gpu)?;
+        gpus.push(Gpu {
             rocr_index,
             openmp_device: Some(rocr_index),
-            architecture: gpu.architecture(),
-            name: gpu.product(),
-            memory_bytes: pool.size(),
-            large_bar: agents.cpus.iter().any(|cpu| cpu.can_reach(pool)),
-            bar_bytes: bar_size(&pci_address),
-            pci_address,
+            architecture: it.architecture,
+            name: it.product,
+            memory_bytes: it.memory_bytes,
+            large_bar: gpu.has_large_bar,
+            bar_bytes: bar_size(&it.pci_address),
+            pci_address: it.pci_address,
             ..Gpu::default()
-        })
-    };
-    agents.gpus.iter().enumerate().map(describe).collect()
+        });
+    }
+    Ok(gpus)
 }
 
 /// The size of the first PCI window of an AMD device, which is the one onto its memory.
@@ -122,11 +124,11 @@ fn bar_size(pci_address: &str) -> Option<u64> {
 }
 
 fn hip_devices() -> Result<Vec<HipsView>, String> {
-    let agents = Agents::start()?;
+    let topology = rocm::topology()?;
     let describe = |device: HipDevice| {
         Ok(HipsView {
             device,
-            rocr_index: device.rocr_index(&agents)?,
+            rocr_index: device.rocr_index(&topology)?,
             is_apu: device.is_apu(),
             reaches_pageable_memory: device.reaches_pageable_memory(),
         })
@@ -141,5 +143,5 @@ fn openmp_devices(runtime: PathBuf, modules: &[PathBuf]) -> Result<Vec<(c_int, u
         let found = rocm::llvm_images(section.leak());
         images.extend(found.ok_or("its device images have an unknown format")?);
     }
-    rocm::openmp_devices(&runtime, &images, &Agents::start()?)
+    rocm::openmp_devices(&runtime, &images, &rocm::topology()?)
 }

@@ -85,12 +85,7 @@ fn judge(modules: &Modules) -> (Option<bool>, String) {
 
     let path = &modules.program;
     let links_hip = modules.library(HIP).is_some();
-    let shim = modules.position("libomphip.");
-    let routines = Runtime::all().map(|runtime| runtime.description().routines_library);
-    let first_wrapped = (routines.chain([HIP]))
-        .filter_map(|name| modules.position(name))
-        .min();
-    let linked_first = shim.is_some_and(|shim| first_wrapped.is_none_or(|other| shim < other));
+    let links_shim = modules.library("libomphip.").is_some();
     let offloads = modules.library(LLVM_OFFLOAD).is_some() || modules.offloads_with_gcc();
 
     let format = elf::format(path);
@@ -99,7 +94,7 @@ fn judge(modules: &Modules) -> (Option<bool>, String) {
         return depends("it is a script or cannot be read; name the program that it starts");
     }
     if let Some(obstacle) = program::preload_obstacle(path)
-        && !linked_first
+        && !links_shim
         && !is_library
     {
         return no(obstacle);
@@ -120,13 +115,8 @@ fn judge(modules: &Modules) -> (Option<bool>, String) {
         depends("it does not link HIP; `omphip run` covers a HIP that it loads later")
     } else if is_library {
         yes("run the program that loads it with `omphip run`")
-    } else if linked_first {
-        yes("it links libomphip ahead of the runtimes, and needs no preload")
-    } else if shim.is_some() {
-        yes(
-            "only under `omphip run`: it links libomphip after a runtime, which passes it by; \
-             move -lomphip to the front",
-        )
+    } else if links_shim {
+        yes("it links libomphip, and needs no preload")
     } else {
         yes("under `omphip run` or LD_PRELOAD")
     }
@@ -169,12 +159,8 @@ impl Modules {
         modules.map(PathBuf::as_path)
     }
 
-    fn position(&self, prefix: &str) -> Option<usize> {
-        (self.libraries.iter()).position(|path| is_named(path, prefix))
-    }
-
     fn library(&self, prefix: &str) -> Option<&Path> {
-        Some(&self.libraries[self.position(prefix)?])
+        self.all().skip(1).find(|path| is_named(path, prefix))
     }
 
     /// A description of the program's OpenMP, and its library.

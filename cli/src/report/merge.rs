@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use omphip_common::report::{Amount, CallSite, Calls, Finding, Frame, Process, Report};
 use omphip_common::text::shortened;
 
-use super::support::{Column, Outcome};
+use super::unaided::{self, Outcome};
 
 /// The most rows of one table, and so what bounds the memory in use.
 pub const MOST_ROWS: usize = 1000;
@@ -26,7 +26,7 @@ pub struct Job {
     pub devices: BTreeMap<u32, Peaks>,
     pub calls: BTreeMap<String, Calls>,
     pub sites: BTreeMap<SiteKey, Site>,
-    /// Sentences that say which parts of the support table the sites' outcomes come from.
+    /// Sentences that say which release and BAR the sites' outcomes come from.
     pub sources_of_outcomes: BTreeSet<String>,
     pub findings: BTreeMap<FindingKey, Merged>,
     pub suppressed: u64,
@@ -179,10 +179,10 @@ impl Job {
         // omphip did nothing for the calls of a process in which it was not active.
         if report.active != Some(false) {
             let hip_version = shortened(report.hip_version.as_deref().unwrap_or("unknown"), 20);
-            let column = Column::nearest_to(&hip_version);
+            let past = unaided::past_of(&hip_version);
             for site in report.sites {
-                self.note_source(&hip_version, column, site.large_bar);
-                let outcome = column.map_or(Outcome::NotMeasured, |column| column.outcome(&site));
+                self.note_source(&hip_version, past.is_some(), site.large_bar);
+                let outcome = past.and_then(|past| unaided::outcome(past, &site));
                 self.add_site(site, outcome);
             }
         }
@@ -191,21 +191,15 @@ impl Job {
         }
     }
 
-    fn note_source(&mut self, hip_version: &str, column: Option<Column>, large_bar: Option<bool>) {
+    fn note_source(&mut self, hip_version: &str, is_measured: bool, large_bar: Option<bool>) {
         let bar = match large_bar {
             Some(true) => " on a large BAR",
             Some(false) => " on a small BAR",
             None => "",
         };
-        let source = match column.map(|column| column.hip_version) {
-            None => format!("The support table has nothing for HIP {hip_version}."),
-            Some(measured) if measured == hip_version => {
-                format!("The outcomes are the support table's for HIP {measured}{bar}.")
-            }
-            Some(measured) => format!(
-                "HIP {hip_version} was not measured; the outcomes are the support table's for \
-                 HIP {measured}{bar}."
-            ),
+        let source = match is_measured {
+            true => format!("The outcomes are those measured for HIP {hip_version}{bar}."),
+            false => format!("HIP {hip_version} has not been measured without omphip."),
         };
         if self.sources_of_outcomes.len() < MOST_ROWS {
             self.sources_of_outcomes.insert(source);

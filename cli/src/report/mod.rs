@@ -4,7 +4,7 @@ mod merge;
 mod read;
 mod sites;
 mod summary;
-mod support;
+mod unaided;
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

@@ -4,8 +4,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use omp_interop::hip::past::Unaided::{ByCpu, Crashed, Refused, Same, Wrong};
+
 use super::merge::{Job, Usage};
-use super::support::Outcome;
+use super::unaided::{self, Outcome};
 use crate::findings::Resolver;
 use crate::text::{bytes, counted, table};
 
@@ -21,10 +23,22 @@ pub fn lines(job: &Job, resolver: &mut Resolver) -> Vec<String> {
         return Vec::new();
     }
     let mut sites: Vec<_> = by_line.into_iter().collect();
-    sites.sort_by_key(|((outcome, ..), usage)| (*outcome, Reverse((usage.bytes, usage.calls))));
+    sites.sort_by_key(|((outcome, ..), usage)| {
+        (
+            outcome.is_none(),
+            *outcome,
+            Reverse((usage.bytes, usage.calls)),
+        )
+    });
     let rows = sites.into_iter().map(|((outcome, call, place), usage)| {
         let (calls, bytes) = (usage.calls.to_string(), bytes(usage.bytes));
-        [call.clone(), calls, bytes, outcome.describe().into(), place]
+        [
+            call.clone(),
+            calls,
+            bytes,
+            unaided::describe(outcome, call).into(),
+            place,
+        ]
     });
     let heading = [
         "On OpenMP memory",
@@ -45,10 +59,10 @@ fn verdict(job: &Job) -> String {
         let sites = (job.sites.iter()).filter(|(key, _)| outcomes.contains(&key.outcome));
         sites.fold(0_u64, |sum, (_, site)| sum.saturating_add(site.usage.calls))
     };
-    let failed = calls_that(&[Outcome::Crashed, Outcome::Refused, Outcome::Wrong]);
-    let by_cpu = calls_that(&[Outcome::Blocked, Outcome::DoneByCpu]);
-    let same = calls_that(&[Outcome::Same]);
-    let unknown = calls_that(&[Outcome::NotMeasured]);
+    let failed = calls_that(&[Some(Crashed), Some(Refused), Some(Wrong)]);
+    let by_cpu = calls_that(&[Some(ByCpu)]);
+    let same = calls_that(&[Some(Same)]);
+    let unknown = calls_that(&[None]);
     let answer = match (failed, by_cpu, unknown) {
         (1.., ..) => "omphip helped",
         (_, 1.., _) => "omphip moved work from the CPU to the GPU",

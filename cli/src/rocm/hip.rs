@@ -3,9 +3,10 @@
 use std::ffi::c_int;
 use std::ptr;
 
+use omp_interop::rocr::topology::Topology;
 use serde::{Deserialize, Serialize};
 
-use super::agents::Agents;
+use super::agents::gpu_owning;
 use super::library::{Pointer, call};
 
 /// Some versions of HIP do not tell without a GPU.
@@ -31,8 +32,8 @@ impl HipDevice {
 
     /// The device's place in ROCr's list. ROCr is asked who owns an allocation there, because PCI
     /// addresses are ambiguous on partitioned GPUs.
-    pub fn rocr_index(self, agents: &Agents) -> Result<usize, String> {
-        let owner = agents.gpu_owning(self.allocate(4096)?)?;
+    pub fn rocr_index(self, topology: &Topology) -> Result<usize, String> {
+        let owner = gpu_owning(topology, self.allocate(4096)?);
         owner.ok_or_else(|| format!("HIP device {} is none of ROCr's GPUs", self.0))
     }
 

@@ -10,7 +10,7 @@ mod openmp;
 mod probes;
 mod ucx;
 
-pub use agents::{Agent, Agents};
+pub use agents::{describe, topology};
 pub use hip::{HipDevice, hip_version};
 pub use library::{file_of, file_of_unversioned_rocr, load_hip};
 pub use openmp::{llvm_images, openmp_devices};

@@ -11,8 +11,9 @@ use std::ptr::null;
 use object::elf::{EM_AMDGPU, FileHeader64};
 use object::read::elf::FileHeader;
 use object::{LittleEndian, ReadRef, U64};
+use omp_interop::rocr::topology::Topology;
 
-use super::agents::Agents;
+use super::agents::gpu_owning;
 use super::library::{Pointer, call, open};
 
 /// `__tgt_device_image`. No host code goes with the image here, so it has no entries.
@@ -36,7 +37,7 @@ struct Images {
 pub fn openmp_devices(
     runtime: &Path,
     images: &[&'static [u8]],
-    agents: &Agents,
+    topology: &Topology,
 ) -> Result<Vec<(c_int, usize)>, String> {
     open(runtime)?;
     let mut candidates = Vec::new();
@@ -55,7 +56,7 @@ pub fn openmp_devices(
     for device in candidates {
         // SAFETY: this is the C signature, and the runtime has just counted the device.
         let block = unsafe { call!(omp_target_alloc(4096 => usize, device => c_int) -> Pointer) }?;
-        devices.extend(agents.gpu_owning(block)?.map(|gpu| (device, gpu)));
+        devices.extend(gpu_owning(topology, block).map(|gpu| (device, gpu)));
     }
     Ok(devices)
 }

@@ -4,9 +4,12 @@ use std::ffi::c_int;
 use std::path::Path;
 use std::ptr;
 
+use omp_interop::base::ids::Address;
+use omp_interop::hip::CopyKind;
+use omp_interop::hip::params::PointerAttributes;
 use serde::{Deserialize, Serialize};
 
-use super::agents::Agents;
+use super::agents;
 use super::held_stream::returns_while_held;
 use super::hip::HipDevice;
 use super::library::{Pointer, call};
@@ -19,10 +22,6 @@ const FILLING: u8 = 0xfe;
 const PITCH: usize = 256;
 const WIDTH: usize = 100;
 const HEIGHT: usize = 5;
-
-const HOST_TO_DEVICE: c_int = 1;
-const DEVICE_TO_HOST: c_int = 2;
-const DEVICE_TO_DEVICE: c_int = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -83,11 +82,11 @@ impl Probe {
         if let (Self::Overrun, Memory::ZeroCopy) = (self, memory) {
             return Err("host memory has no bounds that HIP could check".into());
         }
-        let agents = Agents::start()?;
-        let gpu = agents.gpus.get(rocr_index).ok_or("the GPU has gone")?;
+        let topology = agents::topology()?;
+        let gpu = topology.gpus.get(rocr_index).ok_or("the GPU has gone")?;
         let ucx = (self == Self::Ucx).then(|| ucx::Context::start(ucx));
         let tested = match memory {
-            Memory::OpenMp => gpu.device_pool()?.allocate(SIZE, &agents.gpus)?,
+            Memory::OpenMp => agents::allocate(&topology, gpu, SIZE)?,
             Memory::ZeroCopy => vec![0_u8; SIZE].leak().as_mut_ptr().cast(),
             Memory::HipMalloc => device.allocate(SIZE)?,
         };
@@ -128,17 +127,21 @@ impl Probe {
                     expect(tested, &pattern)
                 }
                 Self::CopyIn => {
-                    copy(tested, host, HOST_TO_DEVICE)?;
+                    copy(tested, host, CopyKind::HOST_TO_DEVICE)?;
                     expect(tested, &pattern)
                 }
                 Self::CopyOut => {
                     copy_by_rocr(tested, host)?;
-                    copy(received.as_mut_ptr().cast(), tested, DEVICE_TO_HOST)?;
+                    copy(
+                        received.as_mut_ptr().cast(),
+                        tested,
+                        CopyKind::DEVICE_TO_HOST,
+                    )?;
                     require(received == pattern, "wrong data")
                 }
                 Self::CopyAcross => {
                     copy_by_rocr(tested, host)?;
-                    copy(native, tested, DEVICE_TO_DEVICE)?;
+                    copy(native, tested, CopyKind::DEVICE_TO_DEVICE)?;
                     expect(native, &pattern)
                 }
                 Self::Copy2D => {
@@ -146,7 +149,7 @@ impl Probe {
                     call!(hipMemcpy2D(
                         received.as_mut_ptr() => *mut u8, PITCH => usize,
                         tested => Pointer, PITCH => usize,
-                        WIDTH => usize, HEIGHT => usize, DEVICE_TO_HOST => c_int,
+                        WIDTH => usize, HEIGHT => usize, CopyKind::DEVICE_TO_HOST => CopyKind,
                     ))?;
                     let mut wanted = vec![0_u8; SIZE];
                     rows.for_each(|row| wanted[row.clone()].copy_from_slice(&pattern[row]));
@@ -157,7 +160,7 @@ impl Probe {
                     let (found, wanted) = (attributes(tested)?, attributes(native)?);
                     require(found.memory_type == wanted.memory_type, "wrong type")?;
                     require(found.device == wanted.device, "wrong device")?;
-                    require(found.device_pointer == tested, "wrong address")
+                    require(found.device_pointer == Address::of(tested), "wrong address")
                 }
                 Self::AddressRange => {
                     let (mut base, mut size) = (ptr::null_mut(), 0);
@@ -201,9 +204,9 @@ unsafe fn fill(start: Pointer, size: usize) -> Result<(), String> {
 
 /// # Safety
 /// Both sides must have `SIZE` bytes.
-unsafe fn copy(to: Pointer, from: Pointer, kind: c_int) -> Result<(), String> {
+unsafe fn copy(to: Pointer, from: Pointer, kind: CopyKind) -> Result<(), String> {
     // SAFETY: this is the C signature, and the caller vouches for both sides.
-    unsafe { call!(hipMemcpy(to => Pointer, from => Pointer, SIZE => usize, kind => c_int)) }
+    unsafe { call!(hipMemcpy(to => Pointer, from => Pointer, SIZE => usize, kind => CopyKind)) }
 }
 
 /// Moves data without HIP, so that a probe depends on no HIP call but its own.
@@ -227,24 +230,13 @@ unsafe fn expect(block: Pointer, wanted: &[u8]) -> Result<(), String> {
     require(found == wanted, "wrong data")
 }
 
-/// `hipPointerAttribute_t`, whose layout is the same from HIP 5 to 7.
-#[repr(C)]
-struct Attributes {
-    memory_type: c_int,
-    device: c_int,
-    device_pointer: Pointer,
-    host_pointer: Pointer,
-    is_managed: c_int,
-    allocation_flags: u32,
-}
-
-fn attributes(pointer: Pointer) -> Result<Attributes, String> {
-    // SAFETY: the struct is plain data, this is the C signature, and the pointer is only looked up.
+fn attributes(pointer: Pointer) -> Result<PointerAttributes, String> {
+    let mut found = PointerAttributes::default();
+    // SAFETY: this is the C signature, and the pointer is only looked up.
     unsafe {
-        let mut found: Attributes = std::mem::zeroed();
-        call!(hipPointerGetAttributes(&mut found => &mut Attributes, pointer => Pointer))?;
-        Ok(found)
-    }
+        call!(hipPointerGetAttributes(&mut found => &mut PointerAttributes, pointer => Pointer))
+    }?;
+    Ok(found)
 }
 
 /// # Safety
@@ -258,7 +250,7 @@ unsafe fn copy_behind_held_stream(block: Pointer, pattern: &[u8]) -> Result<(), 
         let enqueue = || {
             call!(hipMemcpyAsync(
                 block => Pointer, pinned => Pointer, SIZE => usize,
-                HOST_TO_DEVICE => c_int, stream => Pointer,
+                CopyKind::HOST_TO_DEVICE => CopyKind, stream => Pointer,
             ))
         };
         // The first copy sets up queues, which is slow but is not blocking on the stream.

@@ -100,10 +100,9 @@ pub fn tree_of(root: u32) -> Vec<u32> {
     let mut next = 0;
     while let Some(&pid) = tree.get(next) {
         // Each thread lists the children that it started itself.
-        let threads = fs::read_dir(format!("/proc/{pid}/task"));
+        let threads = procfs::process::Process::new(pid as i32).and_then(|it| it.tasks());
         for thread in threads.into_iter().flatten().flatten() {
-            let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-            tree.extend(children.split_whitespace().flat_map(str::parse::<u32>));
+            tree.extend(thread.children().unwrap_or_default());
         }
         next += 1;
     }

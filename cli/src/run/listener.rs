@@ -11,7 +11,7 @@ use omphip_common::report::{Message, Reply};
 
 use super::tally::SharedTally;
 use crate::findings::Resolver;
-use crate::{os, text};
+use crate::text;
 
 const LONGEST_MESSAGE: u64 = 1 << 20;
 
@@ -43,14 +43,18 @@ impl Listener {
 
 fn answer(mut stream: &UnixStream, resolver: &mut Resolver, tally: &SharedTally) -> io::Result<()> {
     // An abstract socket has no file permissions, and cluster nodes are shared.
-    let peer = os::peer_of(stream).filter(|peer| peer.user == os::effective_user());
-    let peer = peer.ok_or(io::ErrorKind::PermissionDenied)?;
+    let peer = rustix::net::sockopt::socket_peercred(stream)?;
+    if peer.uid != rustix::process::geteuid() {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
     stream.set_read_timeout(Some(Duration::from_secs(60)))?;
     let mut line = Vec::new();
     BufReader::new(stream.take(LONGEST_MESSAGE)).read_until(b'\n', &mut line)?;
     let reply = match serde_json::from_slice(&line)? {
         Message::Coverage(coverage) => {
-            tally.lock().add_coverage(peer.pid, coverage);
+            tally
+                .lock()
+                .add_coverage(peer.pid.as_raw_nonzero().get() as u32, coverage);
             Reply::Taken
         }
         Message::Finding(finding) if resolver.is_suppressed(&finding) => {

@@ -115,13 +115,16 @@ pub struct Calls {
 }
 
 /// The calls of one HIP function that one line of the program made on OpenMP memory.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct CallSite {
     pub call: String,
     /// The memory behind each pointer. A copy has its destination first.
     pub memory: Vec<Memory>,
     /// Whether the CPU could reach all of the GPU's memory, where that is known.
     pub large_bar: Option<bool>,
+    /// Whether the call said that OpenMP's memory was the device's, as `hipMemcpyDefault` does not.
+    #[serde(default)]
+    pub directed: Option<bool>,
     /// The program's innermost frame, where there is one.
     pub called_at: Option<Frame>,
     pub calls: u64,
@@ -141,6 +144,8 @@ pub enum Memory {
     Pinned,
     /// Ordinary host memory.
     Pageable,
+    /// Ordinary host memory that the call said was the device's, as a zero-copy map is.
+    Map,
     /// A kind that a later version of the library tells apart.
     #[serde(other)]
     Other,

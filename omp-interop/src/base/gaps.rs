@@ -54,5 +54,7 @@ fn map(size: usize) -> Option<Address> {
 }
 
 fn is_unlimited() -> bool {
-    super::system::limit(libc::RLIMIT_AS) == libc::RLIM_INFINITY
+    rustix::process::getrlimit(rustix::process::Resource::As)
+        .current
+        .is_none()
 }

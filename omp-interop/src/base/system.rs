@@ -3,8 +3,6 @@
 use super::ids::Address;
 use std::io;
 use std::marker::PhantomData;
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
 
 /// Puts the thread's `errno` back when dropped.
 pub struct KeepErrno(libc::c_int, PhantomData<*const ()>);
@@ -30,8 +28,7 @@ pub struct ThreadId(pub libc::pid_t);
 
 impl ThreadId {
     pub fn current() -> Self {
-        // SAFETY: this system call takes no arguments. glibc has a function for it only from 2.30.
-        Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
+        Self(rustix::thread::gettid().as_raw_nonzero().get())
     }
 
     /// Whether the calling thread is the one that runs `main`.
@@ -85,33 +82,6 @@ unsafe fn start(work: &&(dyn Fn() + Sync)) -> Option<libc::pthread_t> {
         libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
         (status == 0).then_some(thread)
     }
-}
-
-/// Like `write_all`, but a peer that has gone gives an error and not `SIGPIPE`, which would end
-/// the program.
-pub fn send_all(stream: &UnixStream, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        let (start, flags) = (bytes.as_ptr().cast(), libc::MSG_NOSIGNAL);
-        // SAFETY: `bytes` holds that many bytes, and `stream` keeps the descriptor open.
-        let sent = unsafe { libc::send(stream.as_raw_fd(), start, bytes.len(), flags) };
-        bytes = &bytes[usize::try_from(sent).map_err(|_| io::Error::last_os_error())?..];
-    }
-    Ok(())
-}
-
-/// The size past which a write does not fail, but ends the program with `SIGXFSZ`.
-pub fn file_size_limit() -> u64 {
-    limit(libc::RLIMIT_FSIZE)
-}
-
-pub(super) fn limit(resource: libc::__rlimit_resource_t) -> u64 {
-    let mut limit = libc::rlimit {
-        rlim_cur: libc::RLIM_INFINITY,
-        rlim_max: libc::RLIM_INFINITY,
-    };
-    // SAFETY: `limit` is a live local, so the call may write it.
-    unsafe { libc::getrlimit(resource, &raw mut limit) };
-    limit.rlim_cur
 }
 
 /// Flushes C's streams, and ends the process without running any more exit handlers.

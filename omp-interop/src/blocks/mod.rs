@@ -35,6 +35,8 @@ pub use block::{Block, Mark, Source, VRAM_PIECE};
 pub use life::{Change, Life, Stage};
 pub use registry::Outcome;
 
+use crate::base::ids::Address;
+use crate::base::kernel;
 use crate::base::process::FirstTime;
 use index::{Index, Tables};
 use pages::ROOT_SLOTS;
@@ -60,13 +62,11 @@ pub fn start() {
     static STARTING: FirstTime = FirstTime::new();
     if STARTING.take() {
         let size = size_of::<Tables<ROOT_SLOTS>>();
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: the memory is new, and never unmapped. Zeros are valid, empty tables.
-        unsafe {
-            let memory = libc::mmap(std::ptr::null_mut(), size, access, flags, -1, 0);
-            if memory != libc::MAP_FAILED {
-                libc::madvise(memory, size, libc::MADV_NOHUGEPAGE);
+        if let Some(start) = kernel::map(size, libc::PROT_READ | libc::PROT_WRITE) {
+            let memory = Address(start).as_ptr();
+            // SAFETY: the memory is new, and never unmapped. Zeros are valid, empty tables.
+            unsafe {
+                let _ = rustix::mm::madvise(memory, size, rustix::mm::Advice::LinuxNoHugepage);
                 REGISTRY.start(&*memory.cast());
             }
         }

@@ -1,22 +1,29 @@
 //! Adoption: HIP is asked to allocate, and when it asks ROCr for the memory, the hook hands it
 //! OpenMP's block. HIP then has a record of its own making around that block.
 
-use super::{devices, park, records, release};
-use crate::base::ids::{Address, Place};
+use super::park;
+use super::runtimes::{self, Engine, Runtimes, engine};
+use crate::base::fork_local::lock;
+use crate::base::ids::Address;
 use crate::base::messages::say_once;
 use crate::base::thread::{self, Offer, Request};
+use crate::blocks::registry::Registry;
 use crate::blocks::{Block, Change, INDEX, Mark, REGISTRY, Stage};
 use crate::events::{self, Event};
 use crate::hip::{self, HipScope, Status, Stream};
 use crate::rocr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// For the allocation hook: the block to hand HIP instead of new memory.
 #[inline]
-pub fn take_offer(request: Request) -> Option<Address> {
+pub fn take_offer<const ROOT: usize>(
+    registry: &Registry<ROOT>,
+    request: Request,
+) -> Option<Address> {
     thread::with(|thread| match thread.offer.get() {
         Offer::Block(expected, base) if expected == request => {
             thread.offer.set(Offer::Nothing);
-            REGISTRY.apply(base, Change::HandOver).map(|_| base)
+            registry.apply(base, Change::HandOver).map(|_| base)
         }
         Offer::Probe(_) => {
             thread.offer.set(Offer::Probe(Some(request.place)));
@@ -38,19 +45,31 @@ pub fn adopt(address: Address, stream: Option<Stream>) -> Option<Mark> {
     }
     // HIP starts before the claim: its start-up takes the loader's lock, which a thread that waits
     // for the claim may hold.
-    let scope = HipScope::begin();
-    if let Some(block) = REGISTRY.claim(address) {
-        let mut claim = Claim(block, Err(Failure::Hip(Status::UNKNOWN)));
-        claim.1 = match &scope {
-            Ok(scope) => make_record(scope, &block, stream),
-            Err(error) => Err(Failure::Hip(*error)),
-        };
+    let attempt = match HipScope::begin() {
+        Ok(scope) => engine(&scope).adopt(address, stream),
+        Err(status) => REGISTRY.claim(address).map(|block| {
+            (REGISTRY.apply(block.base, Change::Failed)).map(runtimes::give_back);
+            (block, Err(Failure::Hip(status)))
+        }),
+    };
+    match attempt {
+        Some((block, Ok(()))) => {
+            log::info!("adopted {block}");
+            rocr::observers::after_adoption(&block);
+            events::tell(Event::BlockAdopted(&block));
+            // OpenMP may have freed the block meanwhile.
+            if block.life.stage == Stage::Parked {
+                park::after_free(&block);
+            }
+        }
+        Some((block, Err(failure))) => explain(&block, failure),
+        None => {}
     }
     REGISTRY.mark(address)
 }
 
-#[derive(Clone, Copy)]
-enum Failure {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
     HiddenGpu,
     /// Pinned memory in a process whose GPUs are not all peers. It works without a record.
     NoPeers,
@@ -59,59 +78,40 @@ enum Failure {
     NotTaken,
 }
 
-/// An adoption under way, and its result. It is ended when this is dropped, after a panic too,
-/// because other threads wait for that.
-struct Claim(Block, Result<(), Failure>);
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        let Self(block, result) = *self;
+impl<R: Runtimes, const ROOT: usize> Engine<'_, R, ROOT> {
+    /// Gives the block as the attempt has left it, and the result. `None` if it needs no record.
+    pub fn adopt(
+        &self,
+        address: Address,
+        stream: Option<Stream>,
+    ) -> Option<(Block, Result<(), Failure>)> {
+        let block = self.registry.claim(address)?;
+        // The claim must end after a panic too, because other threads wait for that.
+        let attempt = AssertUnwindSafe(|| self.make_record(&block, stream));
+        let result = catch_unwind(attempt).unwrap_or(Err(Failure::Hip(Status::UNKNOWN)));
         let change = match result {
             Ok(()) => Change::Recorded,
             Err(Failure::Hip(Status::CAPTURE_UNSUPPORTED)) => Change::Postponed,
             Err(_) => Change::Failed,
         };
-        let outcome = REGISTRY.apply(block.base, change);
-        match result {
-            Ok(()) => {
-                log::info!("adopted {block}");
-                rocr::observers::after_adoption(&block);
-                events::tell(Event::BlockAdopted(&block));
-            }
-            Err(failure) => explain(&block, failure),
-        }
-        // OpenMP may have freed the block meanwhile.
-        if let (Some(rocr), Some(outcome)) = (rocr::running(), outcome) {
-            let now = *outcome;
-            rocr.give_back(outcome);
-            if now.life.stage == Stage::Parked {
-                park::after_free(&now);
-            }
-        }
+        let outcome = self.registry.apply(block.base, change)?;
+        let block = *outcome;
+        self.runtimes.give_back(outcome);
+        Some((block, result))
     }
-}
 
-fn make_record(scope: &HipScope, block: &Block, stream: Option<Stream>) -> Result<(), Failure> {
-    let (device, place) = match block.place {
-        Place::Gpu(gpu) => (
-            devices::find(scope, gpu).ok_or(Failure::HiddenGpu)?,
-            block.place,
-        ),
-        Place::Host => {
-            let device = devices::for_pinned(scope).ok_or(Failure::NoPeers)?;
-            let gpu = devices::gpu_of(scope, device).ok_or(Failure::NotTaken)?;
-            (device, Place::Gpu(gpu))
+    fn make_record(&self, block: &Block, stream: Option<Stream>) -> Result<(), Failure> {
+        let ((device, place), size) = (self.runtimes.home_of(block.place)?, block.size);
+        let offer = Offer::Block(Request { place, size }, block.base);
+        let allocate = || lock(self.records).allocate(self.runtimes, device, size, stream);
+        let given =
+            thread::setting(|thread| &thread.offer, offer, allocate).map_err(Failure::Hip)?;
+        if given != block.base {
+            self.discard(given, device);
+            return Err(Failure::NotTaken);
         }
-    };
-    let size = block.size;
-    let offer = Offer::Block(Request { place, size }, block.base);
-    let allocate = || records::get().allocate(scope, device, size, stream);
-    let given = thread::setting(|thread| &thread.offer, offer, allocate).map_err(Failure::Hip)?;
-    if given != block.base {
-        release::discard(scope, given, device);
-        return Err(Failure::NotTaken);
+        Ok(())
     }
-    Ok(())
 }
 
 fn explain(block: &Block, failure: Failure) {

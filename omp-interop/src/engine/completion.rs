@@ -6,9 +6,8 @@ use super::{devices, ends};
 use crate::base::fork_local::{Table, table};
 use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::settings::{self, Async};
-use crate::base::thread;
 use crate::blocks::{Block, REGISTRY};
-use crate::hip::call::Shape;
+use crate::hip::call::{Shape, Timing};
 use crate::hip::operand::{Operand, Role};
 use crate::hip::past::{End, Past, Transfer, Way};
 use crate::hip::{self, HipScope, Status, Stream, ffi};
@@ -46,14 +45,45 @@ pub fn is_known_to_be_early(target: Operand, source: Operand) -> bool {
     settings::async_mode() != Async::Block && copy().zip(Past::known()).is_some_and(is_early)
 }
 
-/// Whether the calls on `stream` wait where they did without omphip.
-pub fn keeps_the_past(stream: Stream) -> bool {
-    let never_waits =
-        || (NEVER_WAITING.existing()).is_some_and(|all| all.contains_key(&stream.handle()));
-    match settings::async_mode() {
-        Async::Block => true,
-        Async::Safe | Async::Ordered => !never_waits(),
-        Async::Async | Async::Native => false,
+/// What the rule needs to know. [`Here`] asks the process; unit tests give their own answers.
+pub trait Surroundings {
+    fn mode(&self) -> Async;
+    fn past(&self) -> Past;
+    /// `block` is the operand's, if that is adopted.
+    fn end(&self, operand: Operand, block: Option<Block>) -> End;
+    fn never_waits(&self, stream: Stream) -> bool;
+
+    /// Whether the calls on `stream` wait where they did without omphip.
+    fn keeps_the_past(&self, stream: Stream) -> bool {
+        match self.mode() {
+            Async::Block => true,
+            Async::Safe | Async::Ordered => !self.never_waits(stream),
+            Async::Async | Async::Native => false,
+        }
+    }
+}
+
+pub struct Here;
+
+impl Surroundings for Here {
+    fn mode(&self) -> Async {
+        settings::async_mode()
+    }
+
+    fn past(&self) -> Past {
+        let past = Past::here();
+        if !HAS_EARLY_FILLS.load(Relaxed) && !past.has_complete_fills() {
+            HAS_EARLY_FILLS.store(true, Relaxed);
+        }
+        past
+    }
+
+    fn end(&self, operand: Operand, block: Option<Block>) -> End {
+        ends::examine(operand, block)
+    }
+
+    fn never_waits(&self, stream: Stream) -> bool {
+        (NEVER_WAITING.existing()).is_some_and(|all| all.contains_key(&stream.handle()))
     }
 }
 
@@ -65,8 +95,6 @@ pub struct Touched {
     /// The two ends of the latest copy, each with its block if that is adopted.
     ends: [Option<(Operand, Option<Block>)>; 2],
     has_pinned_block: bool,
-    /// The shape of the call's transfers, if their past matters.
-    shape: Option<Shape>,
     has_pageable_source: bool,
     /// For each of [`WAYS`], whether any of them was complete on return.
     was_complete: [bool; 3],
@@ -75,44 +103,37 @@ pub struct Touched {
 const WAYS: [Way; 3] = [Way::Stream, Way::Chain, Way::Fork];
 
 impl Touched {
-    pub fn new(shape: Option<Shape>) -> Self {
-        // Such a call stands in for one that HIP refused.
-        let has_past = || thread::with(|thread| thread.stands_in_for.get()).is_none();
-        Self {
-            shape: shape.filter(|_| has_past()),
-            ..Self::default()
+    /// Each operand comes with its block, if that is adopted, and the target of each copy before its
+    /// source. `shape` is `None` for a call that has no past.
+    pub fn of(
+        shape: Option<Shape>,
+        operands: impl IntoIterator<Item = (Operand, Option<Block>)>,
+        world: &impl Surroundings,
+    ) -> Self {
+        let mut touched = Self::default();
+        for (operand, adopted) in operands {
+            touched.ends[touched.operands % 2] = Some((operand, adopted));
+            touched.operands += 1;
+            touched.adopted += usize::from(adopted.is_some());
+            touched.has_pinned_block |= adopted.is_some_and(|block| block.place == Place::Host);
+            if touched.operands.is_multiple_of(2) {
+                touched.look_back(shape, world);
+            }
         }
+        if touched.operands == 1 {
+            touched.look_back(shape, world);
+        }
+        touched
     }
 
-    /// The target of each copy comes before its source.
-    pub fn add(&mut self, operand: Operand, adopted: Option<Block>) {
-        self.ends[self.operands % 2] = Some((operand, adopted));
-        self.operands += 1;
-        self.adopted += usize::from(adopted.is_some());
-        self.has_pinned_block |= adopted.is_some_and(|block| block.place == Place::Host);
-        if self.operands.is_multiple_of(2) {
-            self.look_back();
-        }
-    }
-
-    /// After the last operand.
-    pub fn close(&mut self) {
-        if self.operands == 1 {
-            self.look_back();
-        }
-    }
-
-    fn look_back(&mut self) {
+    fn look_back(&mut self, shape: Option<Shape>, world: &impl Surroundings) {
         let has_block = self.ends.iter().flatten().any(|(_, it)| it.is_some());
-        let (Some(shape), Some((first, _)), true) = (self.shape, self.ends[0], has_block) else {
+        let (Some(shape), Some((first, _)), true) = (shape, self.ends[0], has_block) else {
             return;
         };
-        let past = Past::here();
-        if shape == Shape::Fill && !past.has_complete_fills() {
-            HAS_EARLY_FILLS.store(true, Relaxed);
-        }
+        let past = world.past();
         let [target, source] = self.ends.map(|end| match end {
-            Some((operand, block)) if !operand.address.is_null() => ends::examine(operand, block),
+            Some((operand, block)) if !operand.address.is_null() => world.end(operand, block),
             _ => End::Device { is_remote: false },
         });
         self.has_pageable_source |= matches!(
@@ -130,10 +151,25 @@ impl Touched {
         }
     }
 
-    /// Whether an `Async` call with these operands waits for `stream`.
-    pub fn waits_on(&self, stream: Stream) -> bool {
-        let blocks = self.adopted > 0 && settings::async_mode() == Async::Block;
-        blocks || self.was_complete[0] && keeps_the_past(stream)
+    /// Whether omphip waits for the call's work before it lets the call return.
+    pub fn waits(&self, timing: Timing, world: &impl Surroundings) -> bool {
+        match timing {
+            Timing::Async(stream) => {
+                let blocks = self.adopted > 0 && world.mode() == Async::Block;
+                blocks || self.was_complete[0] && world.keeps_the_past(stream)
+            }
+            // HIP takes a pinned block for the device's, and would return sooner than for its own kind.
+            Timing::Blocking(_) => {
+                self.adopted > 0 && (world.mode() != Async::Native || self.has_pinned_block)
+            }
+            Timing::Immediate | Timing::On(_) | Timing::InGraph(_) => false,
+        }
+    }
+
+    /// Whether the stream's earlier work must end before the call. From 6.4 HIP takes a pageable
+    /// source at once, where without omphip it first let that work write it.
+    pub fn waits_first(&self, stream: Stream, world: &impl Surroundings) -> bool {
+        self.has_pageable_source && self.was_complete[0] && world.keeps_the_past(stream)
     }
 
     /// What follows for a graph that has the call as a node.
@@ -150,13 +186,9 @@ impl Touched {
     }
 }
 
-/// Before a call. From 6.4 HIP takes a pageable source at once, where without omphip it first let
-/// the stream's earlier work write it.
 pub fn before(stream: Stream, touched: &Touched) {
-    if touched.has_pageable_source
-        && touched.was_complete[0]
+    if touched.waits_first(stream, &Here)
         && hip::version().is_some_and(hip::Version::returns_early_where_it_can)
-        && keeps_the_past(stream)
         && let Ok(scope) = HipScope::begin()
         && !stream.is_capturing()
     {
@@ -166,7 +198,10 @@ pub fn before(stream: Stream, touched: &Touched) {
 
 /// After an `Async` call that has succeeded. Gives its result.
 pub fn after_async(stream: Stream, touched: &Touched) -> Status {
-    let (waits, in_graph) = (touched.waits_on(stream), touched.in_graph());
+    let (waits, in_graph) = (
+        touched.waits(Timing::Async(stream), &Here),
+        touched.in_graph(),
+    );
     if !waits && in_graph.is_none() {
         return Status::SUCCESS;
     }
@@ -179,9 +214,7 @@ pub fn after_async(stream: Stream, touched: &Touched) -> Status {
 
 /// The same for a call without `Async`.
 pub fn after_blocking(stream: Stream, touched: &Touched) -> Status {
-    // HIP takes a pinned block for the device's, and would return sooner than for its own kind.
-    let is_left_to_hip = settings::async_mode() == Async::Native && !touched.has_pinned_block;
-    if touched.adopted == 0 || is_left_to_hip {
+    if !touched.waits(Timing::Blocking(stream), &Here) {
         return Status::SUCCESS;
     }
     unnoticed(|scope| match stream.captured_graph() {

@@ -12,8 +12,8 @@ use crate::base::fork_local::{ForkLocal, Table, lock, table};
 use crate::base::ids::Address;
 use crate::blocks::Block;
 use crate::hip::{HipScope, Stream, graph};
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use rangemap::RangeSet;
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -23,30 +23,9 @@ static STATE: ForkLocal<Mutex<State>> = ForkLocal::new(Mutex::default);
 #[derive(Default)]
 struct State {
     /// Every address that a graph may name although HIP has no record of it.
-    released: Ranges,
+    released: RangeSet<usize>,
     /// The new blocks there.
     to_adopt: BTreeSet<Address>,
-}
-
-/// A set of addresses, as the end of each range by its start. No two ranges touch.
-#[derive(Default)]
-struct Ranges(BTreeMap<usize, usize>);
-
-impl Ranges {
-    fn insert(&mut self, mut range: Range<usize>) {
-        while let Some((&start, &end)) = self.0.range(..=range.end).next_back()
-            && end >= range.start
-        {
-            self.0.remove(&start);
-            range = start.min(range.start)..end.max(range.end);
-        }
-        self.0.insert(range.start, range.end);
-    }
-
-    fn overlaps(&self, range: Range<usize>) -> bool {
-        let last = self.0.range(..range.end).next_back();
-        last.is_some_and(|(_, &end)| end > range.start)
-    }
 }
 
 /// When the launch of a graph waits.
@@ -134,7 +113,7 @@ pub(super) fn note_new(block: &Block) {
     if let Some(mut state) = STATE.existing().map(lock)
         && state
             .released
-            .overlaps(block.base.0..block.base.0 + block.size)
+            .overlaps(&(block.base.0..block.base.0 + block.size))
     {
         state.to_adopt.insert(block.base);
     }
@@ -146,22 +125,5 @@ pub fn before_launch(stream: Stream) {
         .map(|state| std::mem::take(&mut lock(state).to_adopt));
     for base in new.into_iter().flatten() {
         adopt(base, Some(stream));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ranges_merge_and_keep_their_gaps() {
-        let mut ranges = Ranges::default();
-        for range in [10..20, 40..50, 20..25, 60..70, 45..65, 12..14] {
-            ranges.insert(range);
-        }
-        assert_eq!(Vec::from_iter(ranges.0.clone()), [(10, 25), (40, 70)]);
-        let overlaps =
-            [0..10, 9..11, 24..40, 25..40, 0..99, 70..80].map(|range| ranges.overlaps(range));
-        assert_eq!(overlaps, [false, true, true, false, true, false]);
     }
 }

@@ -15,8 +15,11 @@ pub mod peers;
 pub mod pins;
 pub mod records;
 pub mod release;
+pub mod releaser;
 pub mod reset;
+pub mod runtimes;
 pub mod status;
+pub mod zero_copy;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -1,6 +1,6 @@
 //! Freed blocks that are kept for speed, up to `OMPHIP_PARK_LIMIT`. By default none is.
 
-use super::{graphs, release};
+use super::{graphs, releaser};
 use crate::base::ids::Place;
 use crate::base::system::KeepErrno;
 use crate::base::{process, settings, thread};
@@ -12,11 +12,11 @@ pub(super) fn after_free(block: &Block) {
     // allocations get. A variable keeps its whole image.
     let limit = settings::get().park_limit;
     if limit == 0 || graphs::exist() || block.is_global() {
-        release::now([*block]);
+        releaser::now([*block]);
     } else if !process::is_exiting() {
         let excess = REGISTRY.parked_beyond(block.place, limit);
         if !excess.is_empty() {
-            release::now(excess.into_iter().filter_map(|base| REGISTRY.find(base)));
+            releaser::now(excess.into_iter().filter_map(|base| REGISTRY.find(base)));
         }
     }
 }
@@ -28,7 +28,7 @@ pub fn release_all() -> usize {
     }
     let _errno = KeepErrno::new();
     let parked = REGISTRY.parked();
-    release::now(parked.iter().copied());
+    releaser::now(parked.iter().copied());
     let has_gone = |block: &&Block| REGISTRY.find(block.base).as_ref() != Some(block);
     parked.iter().filter(has_gone).map(|block| block.size).sum()
 }
@@ -44,11 +44,11 @@ pub fn make_room(place: Place) -> bool {
         return settings::get().park_limit > 0;
     }
     // HIP may be allocating on this thread, under locks that a release needs.
-    let release = || release::now(REGISTRY.parked());
+    let release = || releaser::now(REGISTRY.parked());
     thread::setting(|thread| &thread.has_called_hip, false, release);
     for block in freed() {
         if block.life.stage == Stage::Released {
-            release::disown(block.base);
+            releaser::disown(block.base);
         }
     }
     true

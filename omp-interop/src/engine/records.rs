@@ -1,21 +1,14 @@
 //! HIP's records of OpenMP's blocks, which are allocations from a private pool on each device.
 //!
-//! To remove one takes a barrier on a private stream, and no wait for the program's work. The
-//! stream has the lowest priority, because HIP shares hardware queues only within a priority.
+//! To remove one takes a barrier on a private stream, and no wait for the program's work.
 
-use crate::base::fork_local::{ForkLocal, lock};
-use crate::base::gaps::Plugs;
+use super::runtimes::Runtimes;
 use crate::base::ids::{Address, HipDevice};
-use crate::base::thread;
-use crate::hip::pool::Pool;
-use crate::hip::{HipScope, Status, Stream, ffi};
+use crate::hip::{Status, Stream};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
 
-#[derive(Default)]
-pub struct Records {
+pub struct Records<Pool> {
     pools: BTreeMap<HipDevice, Pool>,
     streams: BTreeMap<HipDevice, Stream>,
     /// At most one at a time, because HIP waits for a pool's earlier frees when memory is short.
@@ -31,52 +24,40 @@ struct Removal {
     is_freed: bool,
 }
 
-static RECORDS: ForkLocal<Mutex<Records>> = ForkLocal::new(Mutex::default);
-
-/// Whether the program may have a stream beside the null one.
-static HAS_STREAMS: AtomicBool = AtomicBool::new(false);
-
-#[inline]
-pub fn note_stream() {
-    if !HAS_STREAMS.load(Relaxed) {
-        HAS_STREAMS.store(true, Relaxed);
+impl<Pool> Default for Records<Pool> {
+    fn default() -> Self {
+        let (pools, streams, removal) = Default::default();
+        Self {
+            pools,
+            streams,
+            removal,
+        }
     }
 }
 
-pub fn get() -> MutexGuard<'static, Records> {
-    lock(&RECORDS)
-}
-
-impl Records {
+impl<Pool> Records<Pool> {
     /// Has HIP allocate `size` bytes for `device`. `own` is the stream of the program's call.
     pub fn allocate(
         &mut self,
-        scope: &HipScope,
+        hip: &impl Runtimes<Pool = Pool>,
         device: HipDevice,
         size: usize,
         own: Option<Stream>,
     ) -> Result<Address, Status> {
         // HIP wants a stream. The null one is made to wait for the others whenever it is named, and
         // a private one takes a queue, so each is used only where the call brings none.
-        let stream = match own.filter(|stream| !stream.is_capturing()) {
+        let stream = match own.filter(|&stream| !hip.is_capturing(stream)) {
             Some(stream) => stream,
-            None if own.is_none() && !HAS_STREAMS.load(Relaxed) => Stream::NULL,
-            None => self.stream(scope, device)?,
+            None if own.is_none() && !hip.has_streams() => Stream::NULL,
+            None => self.stream(hip, device)?,
         };
-        let given = self.pool(scope, device)?.allocate(scope, size, stream)?;
+        let given = hip.allocate(self.pool(hip, device)?, size, stream)?;
         match &mut self.removal {
             Some(removal) if removal.is_freed && removal.base == given => {
                 removal.is_freed = false;
-                self.pool(scope, device)?.allocate(scope, size, stream)
+                hip.allocate(self.pool(hip, device)?, size, stream)
             }
             _ => Ok(given),
-        }
-    }
-
-    /// HIP 7 refuses to make a pool while a blocking stream is being captured.
-    pub fn make_pools(&mut self, scope: &HipScope) {
-        for device in (0..ffi::device_count()).map(HipDevice) {
-            let _ = self.pool(scope, device);
         }
     }
 
@@ -87,35 +68,35 @@ impl Records {
 
     /// There is no other removal.
     pub fn begin_removal(&mut self, base: Address, device: HipDevice) {
+        let is_freed = false;
         self.removal = Some(Removal {
             base,
             device,
-            is_freed: false,
+            is_freed,
         });
     }
 
     /// Takes the removal as far as it goes without a wait, and tells whether the record is gone.
-    pub fn advance_removal(&mut self, scope: &HipScope) -> Result<bool, Status> {
+    pub fn advance_removal(&mut self, hip: &impl Runtimes<Pool = Pool>) -> Result<bool, Status> {
         let Some(mut removal) = self.removal.take() else {
             return Ok(true);
         };
         let Removal { base, device, .. } = removal;
         if !removal.is_freed {
-            scope.set_device(device)?;
             // A GPU can be too full for another queue.
-            let stream = self.stream(scope, device).unwrap_or(Stream::NULL);
-            match self.pool(scope, device)?.free(scope, base, stream) {
+            let stream = self.stream(hip, device).unwrap_or(Stream::NULL);
+            match hip.free(self.pool(hip, device)?, base, stream) {
                 Err(Status::CAPTURE_UNSUPPORTED) => {}
                 freed => removal.is_freed = freed.map(|()| true)?,
             }
         }
-        let is_gone = removal.is_freed && self.pool(scope, device)?.trim(scope);
+        let is_gone = removal.is_freed && hip.trim(self.pool(hip, device)?);
         self.removal = Some(removal).filter(|_| !is_gone);
         Ok(is_gone)
     }
 
-    pub fn trim(&self, scope: &HipScope) {
-        self.pools.values().for_each(|pool| _ = pool.trim(scope));
+    pub fn trim(&self, hip: &impl Runtimes<Pool = Pool>) {
+        self.pools.values().for_each(|pool| _ = hip.trim(pool));
     }
 
     /// `hipDeviceReset` has destroyed the device's pool and stream.
@@ -125,21 +106,22 @@ impl Records {
         self.removal = self.removal.filter(|removal| removal.device != device);
     }
 
-    fn pool(&mut self, scope: &HipScope, device: HipDevice) -> Result<&Pool, Status> {
+    /// It is made on first use.
+    pub fn pool(
+        &mut self,
+        hip: &impl Runtimes<Pool = Pool>,
+        device: HipDevice,
+    ) -> Result<&mut Pool, Status> {
         Ok(match self.pools.entry(device) {
             Entry::Occupied(pool) => pool.into_mut(),
-            Entry::Vacant(none) => none.insert(Pool::create(scope, device)?),
+            Entry::Vacant(none) => none.insert(hip.new_pool(device)?),
         })
     }
 
-    fn stream(&mut self, scope: &HipScope, device: HipDevice) -> Result<Stream, Status> {
+    fn stream(&mut self, hip: &impl Runtimes, device: HipDevice) -> Result<Stream, Status> {
         Ok(match self.streams.entry(device) {
             Entry::Occupied(stream) => *stream.get(),
-            Entry::Vacant(none) => {
-                let _plugs = Plugs::everywhere();
-                let create = || Stream::create_apart(scope, device);
-                *none.insert(thread::setting(|thread| &thread.has_records, true, create)?)
-            }
+            Entry::Vacant(none) => *none.insert(hip.new_stream(device)?),
         })
     }
 }

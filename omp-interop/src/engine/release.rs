@@ -1,24 +1,13 @@
 //! Releasing freed blocks: HIP's record is removed, and the memory goes back to ROCr.
-//!
-//! The main thread makes its own releases. Any other hands them to one thread of the shim's and
-//! waits: it may be a stream callback or be ending, and HIP calls would make its `exit` crash. That
-//! thread also finishes what HIP does not allow at once.
 
-use super::records::{self, Records};
-use super::{devices, graphs};
-use crate::base::fork_local::{ForkLocal, lock};
-use crate::base::gaps::Plugs;
+use super::graphs;
+use super::records::Records;
+use super::runtimes::{Engine, Runtimes};
+use crate::base::fork_local::lock;
 use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::messages::say_once;
-use crate::base::process::{self, ExitStep};
-use crate::base::system::{self, ThreadId};
-use crate::base::thread;
-use crate::blocks::{Block, Change, REGISTRY, Stage};
-use crate::hip::{self, HipScope, Stream, Version};
-use crate::loader;
-use crate::rocr::{self, observers};
+use crate::blocks::{Block, Change, Stage};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 /// A barrier takes microseconds, unless the program has so many streams of the lowest priority that
@@ -27,246 +16,102 @@ const SPINS: u32 = 500;
 const NAPS: u32 = 250;
 const NAP: Duration = Duration::from_micros(200);
 
-/// How often a release that had to be left is tried again.
-const RETRY: Duration = Duration::from_millis(5);
+/// The parked blocks that are to go.
+pub type Due = BTreeMap<Place, BTreeSet<Address>>;
 
-/// How long a free waits for the thread, which a lock of HIP's or of the loader's can hold up.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-#[derive(Default)]
-struct Queue {
-    /// The parked blocks that are to go.
-    due: BTreeMap<Place, BTreeSet<Address>>,
-    /// The number of the latest request, and of the latest that the thread has dealt with.
-    asked: u64,
-    answered: u64,
-    /// Nobody waits for the thread again until it has dealt with this request.
-    given_up_on: u64,
-    /// The thread has left something to try again.
-    is_unfinished: bool,
-    has_thread: bool,
-    is_at_work: bool,
-    has_stopped: bool,
-}
-
-#[derive(Default)]
-struct Shared {
-    queue: Mutex<Queue>,
-    has_request: Condvar,
-    has_answer: Condvar,
-}
-
-static SHARED: ForkLocal<Shared> = ForkLocal::new(Shared::default);
-
-fn queue() -> MutexGuard<'static, Queue> {
-    lock(&SHARED.queue)
-}
-
-/// Releases these parked blocks, and any that had to be left. It never waits for the program's
-/// work: what HIP does not allow now follows by itself.
-pub fn now(blocks: impl IntoIterator<Item = Block>) {
-    let mut queue = queue();
-    if queue.has_stopped || process::is_exiting() {
-        return;
-    }
-    for block in blocks {
-        queue.due.entry(block.place).or_default().insert(block.base);
-    }
-    if queue.due.is_empty() && !queue.is_unfinished {
-        return;
-    }
-    let is_done_here = !queue.is_at_work && is_best_done_here(queue.answered > 0);
-    if is_done_here {
-        queue = work(queue);
-        if !queue.is_unfinished && queue.due.is_empty() {
-            return;
-        }
-    }
-    queue.asked += 1;
-    let _plugs = (!queue.has_thread).then(Plugs::everywhere);
-    if !queue.has_thread {
-        process::at_exit(ExitStep::StopReleases, stop);
-        queue.has_thread = system::spawn(&serve);
-    }
-    SHARED.has_request.notify_one();
-    let can_wait = !is_done_here && !thread::with(|thread| thread.has_records.get());
-    if queue.has_thread && can_wait && queue.answered >= queue.given_up_on {
-        let request = queue.asked;
-        wait_while(queue, |queue| queue.answered < request).given_up_on = request;
-    }
-}
-
-/// Handing a release over takes as long again as making it.
-fn is_best_done_here(has_thread_started: bool) -> bool {
-    let (has_records, has_called_hip) =
-        thread::with(|thread| (thread.has_records.get(), thread.has_called_hip.get()));
-    if has_records || loader::is_locked() {
-        // A thread's first HIP call takes the loader's lock, so under `dlopen` ours cannot start.
-        return !has_records && !has_thread_started && loader::is_locked_by_this_thread();
-    }
-    has_called_hip
-        && ThreadId::is_the_first()
-        && !hip::version().is_some_and(Version::waits_for_the_device_under_a_lock)
-        && !HipScope::would_lose_last_error()
-}
-
-/// Goes on with the releases that had to be left, if there are any.
-pub fn resume() {
-    if SHARED.existing().is_some() {
-        now([]);
-    }
-}
-
-fn wait_while(
-    queue: MutexGuard<'static, Queue>,
-    condition: impl Fn(&Queue) -> bool,
-) -> MutexGuard<'static, Queue> {
-    let waited = (SHARED.has_answer).wait_timeout_while(queue, PATIENCE, |queue| condition(queue));
-    waited.unwrap_or_else(PoisonError::into_inner).0
-}
-
-/// HIP is about to be torn down.
-fn stop() {
-    let mut queue = queue();
-    queue.has_stopped = true;
-    drop(wait_while(queue, |queue| queue.is_at_work));
-}
-
-fn serve() {
-    // The first call is made with no lock of ours held.
-    drop(HipScope::begin());
-    let mut queue = queue();
-    while !queue.has_stopped {
-        queue = wait_while(queue, |queue| queue.is_at_work);
-        let request = queue.asked;
-        if !queue.is_at_work {
-            queue = work(queue);
-        }
-        queue.answered = request;
-        SHARED.has_answer.notify_all();
-        let period = if queue.is_unfinished {
-            RETRY
-        } else {
-            Duration::MAX
+impl<R: Runtimes, const ROOT: usize> Engine<'_, R, ROOT> {
+    /// One attempt at all that is due, and at any release that had to be left. What HIP does not
+    /// allow now stays in `due`. Tells whether nothing is left.
+    pub fn release(&self, due: &mut Due) -> bool {
+        let mut is_stalled = !self.finish(&mut lock(self.records), 0);
+        let is_forbidden = |place| {
+            (self.runtimes.recording(place)).is_some_and(|it| self.runtimes.forbids_frees(it))
         };
-        let is_idle = |queue: &mut Queue| queue.asked == request;
-        let waited = (SHARED.has_request).wait_timeout_while(queue, period, is_idle);
-        queue = waited.unwrap_or_else(PoisonError::into_inner).0;
-    }
-}
-
-/// One attempt at everything that is due.
-fn work(mut queue: MutexGuard<'static, Queue>) -> MutexGuard<'static, Queue> {
-    let mut due = std::mem::take(&mut queue.due);
-    queue.is_at_work = true;
-    drop(queue);
-    let is_finished = HipScope::begin().is_ok_and(|scope| {
-        let mut is_stalled = !finish(&scope, &mut records::get(), 0);
         due.retain(|&place, bases| {
             while !is_stalled
                 && !bases.is_empty()
-                && !is_forbidden(&scope, place)
+                && !is_forbidden(place)
                 && let Some(base) = bases.pop_first()
             {
-                let parked = (REGISTRY.find(base)).filter(|it| it.life.stage == Stage::Parked);
-                is_stalled = parked.is_some_and(|block| !remove(&scope, &block, Change::Release));
+                let parked = self.in_stage(base, Stage::Parked);
+                is_stalled = parked.is_some_and(|block| !self.remove(&block, Change::Release));
             }
             !bases.is_empty()
         });
         !is_stalled && due.is_empty()
-    });
-    let mut queue = self::queue();
-    for (place, mut left) in due {
-        left.extend(queue.due.remove(&place).unwrap_or_default());
-        queue.due.insert(place, left);
     }
-    (queue.is_unfinished, queue.is_at_work) = (!is_finished, false);
-    if queue.has_thread {
-        SHARED.has_answer.notify_all();
-    }
-    queue
-}
 
-fn is_forbidden(scope: &HipScope, place: Place) -> bool {
-    hip::version().is_some_and(Version::captures_forbid_pool_frees)
-        && devices::recording(place).is_some_and(|device| {
-            scope.set_device(device).is_ok() && Stream::is_a_blocking_one_capturing()
-        })
-}
+    /// Removes HIP's record of `block`, if `change` applies to it. False if that has to be left.
+    pub(super) fn remove(&self, block: &Block, change: Change) -> bool {
+        let was_announced = self.runtimes.announce_free(block.base);
+        let mut records = lock(self.records);
+        // A wrapper that reaches HIP past the shim has freed the record itself.
+        if was_announced {
+            records.trim(self.runtimes);
+        }
+        if !self.finish(&mut records, 0) {
+            return false;
+        }
+        if let Some(device) = self.runtimes.recording(block.place)
+            && self.registry.apply(block.base, change).is_some()
+        {
+            graphs::note_released(block);
+            records.begin_removal(block.base, device);
+        }
+        self.finish(&mut records, SPINS + NAPS)
+    }
 
-/// Removes HIP's record of `block`, if `change` applies to it. False if that has to be left.
-pub(super) fn remove(scope: &HipScope, block: &Block, change: Change) -> bool {
-    let was_announced = hip::memory::announce_free(scope, block.base);
-    let mut records = records::get();
-    // A wrapper that reaches HIP past the shim has freed the record itself.
-    if was_announced {
-        records.trim(scope);
-    }
-    if !finish(scope, &mut records, 0) {
-        return false;
-    }
-    if let Some(device) = devices::recording(block.place)
-        && REGISTRY.apply(block.base, change).is_some()
-    {
-        graphs::note_released(block);
-        records.begin_removal(block.base, device);
-    }
-    finish(scope, &mut records, SPINS + NAPS)
-}
-
-/// Frees an allocation of a pool's that is no block of OpenMP's.
-pub(super) fn discard(scope: &HipScope, base: Address, device: HipDevice) {
-    let mut records = records::get();
-    if finish(scope, &mut records, SPINS + NAPS) {
-        records.begin_removal(base, device);
-        finish(scope, &mut records, SPINS + NAPS);
-    }
-}
-
-/// Tells whether no removal is left after at most this many more polls.
-fn finish(scope: &HipScope, records: &mut Records, polls: u32) -> bool {
-    let Some(base) = records.in_removal() else {
-        return true;
-    };
-    for poll in 0..=polls {
-        match records.advance_removal(scope) {
-            Ok(false) if poll < SPINS => std::thread::yield_now(),
-            Ok(false) => std::thread::sleep(NAP),
-            Ok(true) => {
-                take_from_hip(base);
-                return true;
-            }
-            Err(status) => {
-                say_once!("cannot release the block at {base}: {status}. It stays allocated.");
-                return true;
-            }
+    /// Frees an allocation of a pool's that is no block of OpenMP's.
+    pub(super) fn discard(&self, base: Address, device: HipDevice) {
+        let mut records = lock(self.records);
+        if self.finish(&mut records, SPINS + NAPS) {
+            records.begin_removal(base, device);
+            self.finish(&mut records, SPINS + NAPS);
         }
     }
-    false
-}
 
-/// HIP holds on to memory without a record while any command names it, even one that has ended but
-/// that no wait has collected. The memory goes back regardless, as it would without omphip.
-///
-/// An observer would take HIP's late free for that of the next allocation there. So beside one, HIP
-/// gets the moment that its handler thread needs, and otherwise keeps the memory until it lets go.
-fn take_from_hip(base: Address) {
-    let is_held = || (REGISTRY.find(base)).is_some_and(|it| it.life.stage == Stage::Releasing);
-    let is_safe = !observers::any();
-    for _ in (0..10).take_while(|_| !is_safe && is_held()) {
-        std::thread::sleep(NAP);
+    /// Tells whether no removal is left after at most this many more polls.
+    fn finish(&self, records: &mut Records<R::Pool>, polls: u32) -> bool {
+        let Some(base) = records.in_removal() else {
+            return true;
+        };
+        for poll in 0..=polls {
+            match records.advance_removal(self.runtimes) {
+                Ok(false) if poll < SPINS => std::thread::yield_now(),
+                Ok(false) => std::thread::sleep(NAP),
+                Ok(true) => {
+                    self.take_from_hip(base);
+                    return true;
+                }
+                Err(status) => {
+                    say_once!("cannot release the block at {base}: {status}. It stays allocated.");
+                    return true;
+                }
+            }
+        }
+        false
     }
-    if REGISTRY.apply(base, Change::Unrecorded).is_some() && is_safe {
-        disown(base);
-    }
-}
 
-/// Gives back a block that has no record any more, although HIP still holds it.
-pub(super) fn disown(base: Address) -> bool {
-    let Some((rocr, block)) = rocr::running().zip(REGISTRY.apply(base, Change::Disown)) else {
-        return false;
-    };
-    observers::announce_free(&block);
-    rocr.give_back(block);
-    true
+    /// HIP holds on to memory without a record while any command names it, even one that has ended
+    /// but that no wait has collected. The memory goes back regardless, as it would without omphip.
+    ///
+    /// An observer would take HIP's late free for that of the next allocation there. So beside one,
+    /// HIP gets the moment that its handler thread needs, and otherwise keeps the memory for now.
+    fn take_from_hip(&self, base: Address) {
+        let is_safe = !self.runtimes.is_observed();
+        for _ in (0..10).take_while(|_| !is_safe && self.in_stage(base, Stage::Releasing).is_some())
+        {
+            std::thread::sleep(NAP);
+        }
+        if self.registry.apply(base, Change::Unrecorded).is_some()
+            && is_safe
+            && let Some(block) = self.registry.apply(base, Change::Disown)
+        {
+            self.runtimes.give_back(block);
+        }
+    }
+
+    fn in_stage(&self, base: Address, stage: Stage) -> Option<Block> {
+        (self.registry.find(base)).filter(|block| block.life.stage == stage)
+    }
 }

@@ -1,6 +1,7 @@
 //! `hipDeviceReset`, which destroys a device's pools and streams, and the records in those pools.
 
-use super::{devices, eager, records, release};
+use super::runtimes::{engine, records};
+use super::{devices, eager, releaser};
 use crate::blocks::{Block, Change, REGISTRY, Stage};
 use crate::hip::{self, HipScope, Status, Version, ffi};
 use crate::rocr;
@@ -16,13 +17,13 @@ pub fn around(reset: &dyn Fn() -> Status) -> Status {
     {
         for block in REGISTRY.select(is_reset) {
             match block.life.stage {
-                Stage::Adopted => release::remove(&scope, &block, Change::Reset),
-                Stage::Parked => release::remove(&scope, &block, Change::Release),
+                Stage::Adopted => engine(&scope).remove(&block, Change::Reset),
+                Stage::Parked => engine(&scope).remove(&block, Change::Release),
                 _ => continue,
             };
         }
     }
-    let mut records = records::get();
+    let mut records = records();
     let status = reset();
     if status != Status::SUCCESS {
         return status;
@@ -34,7 +35,7 @@ pub fn around(reset: &dyn Fn() -> Status) -> Status {
         {
             rocr.give_back(block);
         }
-        release::disown(block.base);
+        releaser::disown(block.base);
     }
     drop(records);
     eager::adopt_again();

@@ -26,7 +26,6 @@ pub enum Obstacle {
     NoToolTable,
     UnknownToolTable,
     UnknownLoader,
-    LinkOrder,
     /// ROCr has loaded the shim as a tool, long after the program was bound to the runtimes.
     LoadedLate,
     UnknownHip(u32),
@@ -56,10 +55,6 @@ impl fmt::Display for Obstacle {
             Self::UnknownLoader => f.write_str(
                 "this C library's loader keeps its records in a way that omphip does not know. \
                  Upgrade omphip",
-            ),
-            Self::LinkOrder => f.write_str(
-                "libamdhip64 comes before libomphip in the link order, so HIP calls pass it by. \
-                 Put -lomphip before -lamdhip64, preload the library, or set OMPHIP_ADOPT=eager",
             ),
             Self::LoadedLate => f.write_str(
                 "LD_PRELOAD was replaced or cleared before the program started, so its calls pass \

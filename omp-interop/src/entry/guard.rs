@@ -1,4 +1,4 @@
-//! The only places where a panic is caught. The program goes on as if omphip were not there.
+//! Where panics are caught. The program goes on as if omphip were not there.
 
 use super::start::is_working;
 use crate::base::system::KeepErrno;

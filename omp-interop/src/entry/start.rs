@@ -67,19 +67,6 @@ fn meet_loaded_runtimes() {
         return;
     }
     reveal_wrappers();
-    loader::with_modules(|modules| {
-        let scope = modules
-            .iter()
-            .find(loader::Module::is_own)
-            .map(|own| modules.scope_of(&own));
-        let mut either = scope
-            .iter()
-            .flatten()
-            .filter(|module| module.is_own() || module.is_named(HIP));
-        if either.next().is_some_and(|first| !first.is_own()) {
-            status::note(Obstacle::LinkOrder);
-        }
-    });
     status::audit();
 }
 

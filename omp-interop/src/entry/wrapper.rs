@@ -7,8 +7,8 @@ use crate::base::settings::{self, Adopt};
 use crate::base::system::KeepErrno;
 use crate::base::{process, thread};
 use crate::blocks::{INDEX, Mark, REGISTRY};
-use crate::engine::completion::{self, Touched};
-use crate::engine::{adopt, eager, graphs, ordered, records, release, status};
+use crate::engine::completion::{self, Here, Touched};
+use crate::engine::{adopt, eager, graphs, ordered, releaser, runtimes, status};
 use crate::events::{self, Event};
 use crate::hip::call::{Call, Decoded, Shape, Timing};
 use crate::hip::operand::Operand;
@@ -50,7 +50,7 @@ impl Wrapper {
             ..
         } = describe();
         if timing.stream() == Some(Stream::PER_THREAD) {
-            records::note_stream();
+            runtimes::note_stream();
         }
         let waits = match (timing, shape) {
             (Timing::Async(_), Some(shape)) => completion::may_wait(shape),
@@ -159,17 +159,18 @@ impl Wrapper {
         if !process::is_exiting() {
             eager::adopt_backlog();
         }
-        let mut touched = Touched::new(call.shape);
-        for &operand in call.operands {
+        let adopted = call.operands.iter().map(|&operand| {
             let mark = adopt::adopt(operand.address, call.timing.stream());
             let block = mark.and_then(|_| REGISTRY.find(operand.address));
             // The call must get the result that it gets on freed memory.
             if mark == Some(Mark::Parked) {
-                release::now(block);
+                releaser::now(block);
             }
-            touched.add(operand, block.filter(|_| mark == Some(Mark::Adopted)));
-        }
-        touched.close();
+            (operand, block.filter(|_| mark == Some(Mark::Adopted)))
+        });
+        // A call that stands in for one that HIP refused has no past.
+        let has_past = thread::with(|thread| thread.stands_in_for.get()).is_none();
+        let touched = Touched::of(call.shape.filter(|_| has_past), adopted, &Here);
         if let Timing::Blocking(stream) | Timing::Async(stream) = call.timing {
             completion::before(stream, &touched);
         }
@@ -181,7 +182,7 @@ impl Wrapper {
     fn finish(&self, call: &Decoded<'_>, touched: &Touched, status: Status) -> Status {
         if events::are_followed() {
             let will_wait =
-                matches!(call.timing, Timing::Async(stream) if touched.waits_on(stream));
+                matches!(call.timing, Timing::Async(_)) && touched.waits(call.timing, &Here);
             let name = self.next.name();
             events::tell(Event::Returned {
                 name,

@@ -1,4 +1,4 @@
-//! What a HIP call does with each of its pointers,.
+//! What a HIP call does with each of its pointers.
 
 use super::CopyKind;
 use crate::base::footprint::Footprint;

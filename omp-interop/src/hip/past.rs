@@ -61,8 +61,29 @@ const COLUMNS: [&[(i32, i32)]; 6] = [
     &[(7, 2)],
 ];
 
+/// What HIP did with a call without omphip, the worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unaided {
+    Crashed,
+    Refused,
+    Wrong,
+    /// It waited for the stream, and moved the bytes with the CPU.
+    ByCpu,
+    Same,
+}
+
+/// The calls on a block, other than fills and copies, whose past has been measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Attributes,
+    AddressRange,
+    WriteValue,
+    Ipc,
+    SymbolCopy,
+}
+
 /// From 6.4 a kernel does the linear copies of up to this many bytes.
-const SMALL: usize = 16 << 10;
+pub const SMALL: usize = 16 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cell {
@@ -127,13 +148,17 @@ impl Past {
         Self((COLUMN.get_or_fill(find)).filter(|&column| column < COLUMNS.len()))
     }
 
-    fn of(release: (i32, i32), variable: impl Fn(&str) -> Option<String>) -> Self {
+    pub fn of(release: (i32, i32), variable: impl Fn(&str) -> Option<String>) -> Self {
         let is_off = |name| variable(name).is_some_and(|value| value != "1" && value != "true");
         let is_moved = variable("GPU_FORCE_BLIT_COPY_SIZE").is_some()
             || is_off("AMD_DIRECT_DISPATCH")
             || is_off("DEBUG_CLR_GRAPH_PACKET_CAPTURE");
         let column = (COLUMNS.iter()).position(|releases| releases.contains(&release));
         Self(column.filter(|_| !is_moved))
+    }
+
+    pub fn is_measured(self) -> bool {
+        self.0.is_some()
     }
 
     /// In doubt it was.
@@ -148,6 +173,53 @@ impl Past {
                 Cell::Large => transfer.bytes > SMALL,
                 Cell::Host => ![transfer.target, transfer.source].contains(&called_device),
             })
+    }
+
+    /// `None` where it has not been measured. The ends are as they would be behind a large BAR.
+    pub fn of_transfer(self, transfer: Transfer, has_large_bar: bool) -> Option<Unaided> {
+        let column = self.0?;
+        let ends = [transfer.target, transfer.source];
+        let is_called_device = ends.contains(&End::Block {
+            is_called_device: true,
+        });
+        let was_complete = self.was_complete(transfer, Way::Stream);
+        Some(match () {
+            () if !was_complete && (column == 0 || ends.contains(&End::Map)) => Unaided::Refused,
+            () if column == 0 && is_called_device && ends.contains(&End::Pageable) => {
+                Unaided::Refused
+            }
+            () if !was_complete => Unaided::Same,
+            () if !has_large_bar && !ends.contains(&End::Map) => Unaided::Crashed,
+            () => Unaided::ByCpu,
+        })
+    }
+
+    /// The same for a pitched fill, of which the CPU ignored the pitch.
+    pub fn of_pitched_fill(self, fill: Transfer, has_large_bar: bool) -> Option<Unaided> {
+        let unaided = self.of_transfer(fill, has_large_bar)?;
+        Some(if unaided == Unaided::ByCpu {
+            Unaided::Wrong
+        } else {
+            unaided
+        })
+    }
+
+    /// The same for a copy between the blocks of two GPUs.
+    pub fn of_peer_copy(self, has_large_bar: bool) -> Option<Unaided> {
+        match self.0? {
+            0 => Some(Unaided::Refused),
+            4.. if has_large_bar => Some(Unaided::Wrong),
+            1 | 4.. => Some(Unaided::Crashed),
+            _ => None,
+        }
+    }
+
+    pub fn of_use(self, kind: Use) -> Option<Unaided> {
+        Some(match (kind, self.0?) {
+            (Use::Ipc | Use::SymbolCopy, _) | (_, 0) => Unaided::Refused,
+            (Use::AddressRange, _) => Unaided::Wrong,
+            (Use::Attributes | Use::WriteValue, _) => Unaided::Same,
+        })
     }
 
     /// Whether any fill of a block was, so that the others need not be looked at.

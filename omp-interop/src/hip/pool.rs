@@ -3,6 +3,7 @@
 
 use super::{HipScope, Status, Stream};
 use crate::base::ids::{Address, HipDevice};
+use std::collections::BTreeSet;
 use std::ffi::c_int;
 
 /// `hipMemPoolProps`, with room for the fields that later releases have added.
@@ -24,7 +25,12 @@ crate::hip_functions! {
 }
 
 /// It lasts until its device is reset, and must be dropped then.
-pub struct Pool(Address);
+pub struct Pool {
+    handle: Address,
+    device: HipDevice,
+    /// What it has handed out. HIP would free any other memory too, if it were asked to.
+    allocations: BTreeSet<Address>,
+}
 
 impl Pool {
     pub fn create(_: &HipScope, device: HipDevice) -> Result<Self, Status> {
@@ -42,24 +48,46 @@ impl Pool {
         let mut pool = Address::NULL;
         // SAFETY: both are live locals, and the properties are at least as long as HIP's.
         unsafe { hipMemPoolCreate(&raw mut pool, &properties) }.ok()?;
-        Ok(Self(pool))
+        Ok(Self {
+            handle: pool,
+            device,
+            allocations: BTreeSet::new(),
+        })
     }
 
     /// Nothing is queued on `stream`, which HIP only notes. It must not be capturing.
-    pub fn allocate(&self, _: &HipScope, size: usize, stream: Stream) -> Result<Address, Status> {
+    pub fn allocate(
+        &mut self,
+        _: &HipScope,
+        size: usize,
+        stream: Stream,
+    ) -> Result<Address, Status> {
         let mut given = Address::NULL;
         // SAFETY: the pool exists, and `given` is a live local.
-        unsafe { hipMallocFromPoolAsync(&raw mut given, size, self.0, stream) }.ok()?;
+        unsafe { hipMallocFromPoolAsync(&raw mut given, size, self.handle, stream) }.ok()?;
         // HIP 5 reports a failure only so.
-        (given != Address::NULL)
-            .then_some(given)
-            .ok_or(Status::OUT_OF_MEMORY)
+        if given.is_null() {
+            return Err(Status::OUT_OF_MEMORY);
+        }
+        self.allocations.insert(given);
+        Ok(given)
     }
 
     /// Queues one barrier on `stream`. Once that has passed, [`Self::trim`] drops the record.
-    pub fn free(&self, _: &HipScope, address: Address, stream: Stream) -> Result<(), Status> {
-        // SAFETY: HIP looks both up, and ROCr's hook decides what becomes of the memory.
-        unsafe { hipFreeAsync(address, stream) }.ok()
+    pub fn free(
+        &mut self,
+        scope: &HipScope,
+        address: Address,
+        stream: Stream,
+    ) -> Result<(), Status> {
+        self.allocations
+            .get(&address)
+            .ok_or(Status::INVALID_VALUE)?;
+        scope.set_device(self.device)?;
+        // SAFETY: the record is the pool's own, and ROCr's hook decides what becomes of the memory.
+        unsafe { hipFreeAsync(address, stream) }.ok()?;
+        self.allocations.remove(&address);
+        Ok(())
     }
 
     /// Drops the freed allocations whose barriers have passed, and tells whether none is left.
@@ -69,9 +97,9 @@ impl Pool {
         let (mut reserved, mut used) = (0, 0);
         // SAFETY: the pool exists, and both results are live locals of the attributes' type.
         unsafe {
-            hipMemPoolTrimTo(self.0, 0);
-            hipMemPoolGetAttribute(self.0, RESERVED, &raw mut reserved);
-            hipMemPoolGetAttribute(self.0, USED, &raw mut used);
+            hipMemPoolTrimTo(self.handle, 0);
+            hipMemPoolGetAttribute(self.handle, RESERVED, &raw mut reserved);
+            hipMemPoolGetAttribute(self.handle, USED, &raw mut used);
         }
         reserved == used
     }

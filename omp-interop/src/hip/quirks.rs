@@ -78,9 +78,14 @@ impl Version {
         self.major == 5
     }
 
-    /// `HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE` is answered for device memory, and refused for the host's.
-    pub fn tells_a_pointers_pool(self) -> bool {
-        is_from_6_4()
+    /// Whether this `hipPointer_attribute` is answered for device memory, and refused for the host's.
+    pub fn refuses_for_the_host(self, attribute: c_int) -> bool {
+        const CONTEXT: c_int = 1;
+        const POOL: c_int = 17;
+        match attribute {
+            CONTEXT => self.major == 6 && is_from_6_4(),
+            _ => attribute == POOL && self.major >= 7,
+        }
     }
 
     /// Later releases wait for the device and succeed, without freeing anything.

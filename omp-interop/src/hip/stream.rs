@@ -50,7 +50,7 @@ impl Stream {
         Ok(stream)
     }
 
-    /// Makes a non-blocking stream of the lowest priority.
+    /// Makes a non-blocking stream of the lowest priority: HIP shares hardware queues only within one.
     pub fn create_apart(scope: &HipScope, device: HipDevice) -> Result<Self, Status> {
         const NON_BLOCKING: c_uint = 1;
         const LOWEST: c_int = 1;

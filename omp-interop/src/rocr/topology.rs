@@ -7,6 +7,8 @@ use crate::loader::LazySymbol;
 pub struct GpuInfo {
     pub agent: Handle,
     pub slot: PciSlot,
+    /// The coarse-grained pool, in which OpenMP runtimes allocate.
+    pub device_pool: Option<Handle>,
     /// Whether the CPU can reach all of its memory.
     pub has_large_bar: bool,
 }
@@ -30,7 +32,10 @@ impl GpuInfo {
     }
 }
 
-static AGENT_INFO: LazySymbol = function(c"hsa_agent_get_info");
+pub static AGENT_INFO: LazySymbol = function(c"hsa_agent_get_info");
+pub static POOL_INFO: LazySymbol = function(c"hsa_amd_memory_pool_get_info");
+
+const POOL_FLAGS: u32 = 1;
 
 #[derive(Default)]
 pub struct Topology {
@@ -90,7 +95,7 @@ impl Topology {
 }
 
 /// Reads the topology of a ROCr that has just started: handles differ from one start to the next.
-pub(super) fn read() -> Option<Topology> {
+pub fn read() -> Option<Topology> {
     const DEVICE_KIND: u32 = 17;
     const CPU: u32 = 0;
     const GPU: u32 = 1;
@@ -126,6 +131,7 @@ pub(super) fn read() -> Option<Topology> {
             topology.gpus.push(GpuInfo {
                 agent,
                 slot,
+                device_pool: pools.iter().copied().find(|&pool| is_coarse_grained(pool)),
                 has_large_bar: reach.is_none_or(|(cpu, &pool)| can_reach(cpu, pool)),
             });
         }
@@ -133,8 +139,13 @@ pub(super) fn read() -> Option<Topology> {
     Some(topology)
 }
 
+fn is_coarse_grained(pool: Handle) -> bool {
+    // SAFETY: the attribute is a 32-bit number.
+    unsafe { ffi::info::<u32>(&POOL_INFO, pool, POOL_FLAGS) }.is_some_and(|flags| flags & 4 != 0)
+}
+
 /// In doubt it can.
-fn can_reach(agent: Handle, pool: Handle) -> bool {
+pub fn can_reach(agent: Handle, pool: Handle) -> bool {
     const ACCESS: u32 = 0;
     const NEVER_ALLOWED: u32 = 0;
     static INFO: LazySymbol = function(c"hsa_amd_agent_memory_pool_get_info");
@@ -151,10 +162,8 @@ fn can_reach(agent: Handle, pool: Handle) -> bool {
 fn data_pools(agent: Handle) -> Option<Vec<Handle>> {
     const SEGMENT: u32 = 0;
     const GLOBAL: u32 = 0;
-    const FLAGS: u32 = 1;
     const KERNEL_ARGUMENTS: u32 = 1;
     static POOLS: LazySymbol = function(c"hsa_amd_agent_iterate_memory_pools");
-    static INFO: LazySymbol = function(c"hsa_amd_memory_pool_get_info");
 
     let mut pools = Vec::new();
     // SAFETY: these are the types of the function and of the attributes.
@@ -162,8 +171,8 @@ fn data_pools(agent: Handle) -> Option<Vec<Handle>> {
         let iterate = POOLS.get::<unsafe extern "C" fn(Handle, Collect, _) -> HsaStatus>()?;
         iterate(agent, collect, &raw mut pools);
         let describe = |pool| {
-            let holds_data = ffi::info::<u32>(&INFO, pool, SEGMENT)? == GLOBAL
-                && ffi::info::<u32>(&INFO, pool, FLAGS)? & KERNEL_ARGUMENTS == 0;
+            let holds_data = ffi::info::<u32>(&POOL_INFO, pool, SEGMENT)? == GLOBAL
+                && ffi::info::<u32>(&POOL_INFO, pool, POOL_FLAGS)? & KERNEL_ARGUMENTS == 0;
             holds_data.then_some(pool)
         };
         Some(pools.into_iter().filter_map(describe).collect())

@@ -9,7 +9,7 @@ pub mod properties;
 pub mod tasks;
 
 use crate::base::ids::HipDevice;
-use crate::engine::records;
+use crate::engine::runtimes;
 use crate::events::{self, Event};
 use crate::hip::{HipScope, Status, Stream, ffi};
 use std::fmt;
@@ -42,7 +42,7 @@ pub fn scope() -> Result<HipScope, Refusal> {
 
 pub fn create(scope: &HipScope, device: HipDevice) -> Result<Stream, Refusal> {
     Refusal::check("hipSetDevice", scope.set_device(device).into())?;
-    records::note_stream();
+    runtimes::note_stream();
     let function = "hipStreamCreate";
     Stream::create(scope).map_err(|status| Refusal { function, status })
 }

@@ -7,7 +7,7 @@ mod streams;
 mod transfers;
 
 use omp_interop::base::ids::{Address, HipDevice};
-use omp_interop::engine::{graphs, peers, pins, records, reset};
+use omp_interop::engine::{graphs, peers, pins, reset, runtimes};
 use omp_interop::entry::detours::symbols::{self, Part};
 use omp_interop::entry::detours::{Forward, devices, memory, pinned};
 use omp_interop::entry::wrapper::Wrapper;

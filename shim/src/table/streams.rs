@@ -16,12 +16,12 @@ hip_wrappers! {
         uses(each(first, n as usize)).and(ReportsAndAwaitsValue(s)).on(s);
 
     // A stream's life.
-    "hip_4.2" hipStreamCreate (out: Opaque) plain(), |f| devices::before(f, records::note_stream);
-    "hip_4.2" hipStreamCreateWithFlags (out: Opaque, flags: c_uint) plain(), |f| devices::before(f, records::note_stream);
+    "hip_4.2" hipStreamCreate (out: Opaque) plain(), |f| devices::before(f, runtimes::note_stream);
+    "hip_4.2" hipStreamCreateWithFlags (out: Opaque, flags: c_uint) plain(), |f| devices::before(f, runtimes::note_stream);
     "hip_4.2" hipStreamCreateWithPriority (out: Opaque, flags: c_uint, priority: c_int) plain(),
-        |f| devices::before(f, records::note_stream);
+        |f| devices::before(f, runtimes::note_stream);
     "hip_4.2" hipExtStreamCreateWithCUMask (out: Opaque, words: u32, mask: Opaque) plain(),
-        |f| devices::before(f, records::note_stream);
+        |f| devices::before(f, runtimes::note_stream);
     "hip_4.2" hipStreamDestroy (s: Stream) does(Destroys(s));
     "hip_4.3" hipStreamBeginCapture + "hip_5.3" (s: Stream, mode: c_int) plain(), |f| devices::begin_capture(f);
     "hip_6.1" hipStreamBeginCaptureToGraph (s: Stream, graph: Address, after: Opaque, edges: Opaque, count: usize, mode: c_int)

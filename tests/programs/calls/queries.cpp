@@ -71,7 +71,7 @@ void single_attributes() {
         for (int number = HIP_POINTER_ATTRIBUTE_CONTEXT;
              number <= HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE; number++) {
             void *value[2] = {};
-            OBSERVE(trial, hipPointerGetAttribute(value, hipPointer_attribute(number), block + AT));
+            OBSERVE(trial, 1000 * number + hipPointerGetAttribute(value, hipPointer_attribute(number), block + AT));
             // No two allocations share an identifier.
             if (number != HIP_POINTER_ATTRIBUTE_BUFFER_ID)
                 OBSERVE(trial, relative(value[0], block));

@@ -89,6 +89,7 @@ unsigned char field[1 << 18];
 
 // ROCr cannot share a variable, so UCX must go on taking it for the host's.
 //@ only: large
+//@ skip[openmpi hip6.4]: Open MPI has UCX share the variable without omphip too, and ROCr aborts
 //@ without-shim[hip6.4]: passes
 CASE(a_declare_target_array) {
     MPI_Init(nullptr, nullptr);

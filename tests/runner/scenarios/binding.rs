@@ -230,5 +230,8 @@ fn injected_panics(stack: &'static Stack) -> Result {
             .stdout_has(status)?
             .stderr_has(&format!("injected in {place}"))?;
     }
+    (launch.env("INJECT_PANIC", "unknown_loader").run()?)
+        .success()?
+        .stderr_has_once("inactive, and forwarding every call: this C library's loader")?;
     Ok(())
 }

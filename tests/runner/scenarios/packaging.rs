@@ -7,6 +7,7 @@ mod installation;
 
 use std::path::Path;
 
+use crate::site::loading;
 use consumer::{Consumer, SUM, run_linked};
 use installation::{Installation, VERSION, publish, seed_cargo_target};
 use omphip_tests::{Build, Launch, Result, Stack, Stop, Suite, product};
@@ -29,7 +30,7 @@ pub fn register(suite: &mut Suite) {
     );
     suite.on_one_stack("fetch_content", WITH_TOOLS, fetch_content);
     suite.on_one_stack("pkg_config", WITH_TOOLS, pkg_config);
-    suite.on_one_stack("wrong_link_order", WITH_TOOLS, wrong_link_order);
+    suite.on_one_stack("hip_first_in_the_link_order", WITH_TOOLS, hip_first_in_the_link_order);
     suite.on_one_stack("lmod", WITH_TOOLS, lmod);
     suite.on_one_stack("from_git", "hip>=5.2", from_git);
     suite.on_one_stack("from_tarball", "hip>=5.2", from_tarball);
@@ -148,21 +149,11 @@ fn pkg_config(stack: &'static Stack) -> Result {
     Ok(())
 }
 
-fn wrong_link_order(stack: &'static Stack) -> Result {
+fn hip_first_in_the_link_order(stack: &'static Stack) -> Result {
     let installed = Installation::staged_and_moved()?;
     let program = installed.prefix.join("program");
     link_by_hand(stack, &installed, "-lamdhip64 $omphip", &program)?;
-    let output = run_linked(stack, &program)?;
-    output
-        .status_is(1)?
-        .stderr_has("HIP does not know the block")?
-        .stderr_has("Put -lomphip before -lamdhip64")?;
-    assert_eq!(
-        output.stderr.matches("omphip:").count(),
-        1,
-        "{}",
-        output.stderr
-    );
+    run_linked(stack, &program)?.success()?.shim_is_silent()?;
     Ok(())
 }
 
@@ -251,5 +242,9 @@ fn runs_on_glibc_2_28(installed: &Installation) -> Result {
         others.iter().all(|path| path.starts_with(&old)),
         "a library came from the host: {others:?}"
     );
+    for (_, trial) in loading::ON_ANY_GLIBC {
+        let old = Some((old.join("x86_64-conda-linux-gnu/sysroot"), old.join("lib")));
+        trial(&loading::Host::new(installed.prefix.join("lib/libomphip.so"), old)?)?;
+    }
     Ok(())
 }

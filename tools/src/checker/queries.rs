@@ -9,9 +9,9 @@ use omp_interop::blocks::REGISTRY;
 use omp_interop::openmp::ffi::Allocation;
 use omp_interop::openmp::{ffi, numbers, ompt};
 use omp_interop::rocr;
+use procfs_core::FromBufRead;
+use procfs_core::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
 use std::cell::Cell;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 
 thread_local! {
     /// Whether a runtime has taken a block from outside its cache, on this thread.
@@ -74,22 +74,18 @@ fn is_in_use_by_rocr(address: Address) -> bool {
 
 /// Whether the address is now ordinary memory of the process. In doubt it is.
 pub fn is_host_memory(address: Address, must_be_device: bool) -> bool {
-    let Ok(maps) = File::open("/proc/self/maps") else {
+    let text = std::fs::read("/proc/self/maps").unwrap_or_default();
+    let maps = MemoryMaps::from_buf_read(String::from_utf8_lossy(&text).as_bytes());
+    let Some(maps) = maps.ok().filter(|maps| maps.len() > 0) else {
         return true;
     };
-    let judge = |line: Vec<u8>| {
-        let line = String::from_utf8_lossy(&line);
-        let (start, rest) = line.split_once('-')?;
-        let (end, access) = rest.split_once(' ')?;
-        let [start, end] = [start, end].map(|hex| usize::from_str_radix(hex, 16).ok());
+    let holds_it = |map: &MemoryMap| (map.address.0..map.address.1).contains(&(address.0 as u64));
+    maps.into_iter().find(holds_it).is_some_and(|map| {
         // ROCr keeps the pages of small freed blocks mapped, from the driver's files.
-        let is_drivers = line.contains(" /dev/dri/") || line.ends_with(" /dev/kfd");
-        let is_shared = access.get(3..4) == Some("s");
-        let is_ordinary = access.starts_with('r') && !is_drivers && !(is_shared && must_be_device);
-        (start?..end?).contains(&address.0).then_some(is_ordinary)
-    };
-    let lines = BufReader::new(maps).split(b'\n');
-    lines.map_while(Result::ok).find_map(judge).unwrap_or(false)
+        let is_drivers = matches!(&map.pathname, MMapPath::Path(it) if it.starts_with("/dev/dri") || it.starts_with("/dev/kfd"));
+        let is_shared = map.perms.contains(MMPermissions::SHARED);
+        map.perms.contains(MMPermissions::READ) && !is_drivers && !(is_shared && must_be_device)
+    })
 }
 
 /// Whether the address is in host memory that nobody has pinned.

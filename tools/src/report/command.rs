@@ -1,7 +1,8 @@
 //! Messages to the `omphip run` that this process runs under.
 
-use omp_interop::base::{settings, system};
+use omp_interop::base::settings;
 use omphip_common::report::{Message, Reply, to_json_line};
+use rustix::net::SendFlags;
 use std::io::{self, Read};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
@@ -17,7 +18,12 @@ fn exchange(socket: &str, message: &Message) -> io::Result<Reply> {
     let mut stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(socket)?)?;
     // Reading a large program's debug information takes a while.
     stream.set_read_timeout(Some(Duration::from_secs(120)))?;
-    system::send_all(&stream, &to_json_line(message)?)?;
+    let line = to_json_line(message)?;
+    let mut unsent = &line[..];
+    // A plain write to a command that has gone would end the program with `SIGPIPE`.
+    while !unsent.is_empty() {
+        unsent = &unsent[rustix::net::send(&stream, unsent, SendFlags::NOSIGNAL)?..];
+    }
     let mut reply = [0];
     stream.read_exact(&mut reply)?;
     Ok(match reply == [Reply::Suppressed as u8] {

@@ -19,6 +19,7 @@ use omp_interop::hip::operand::Operand;
 use omphip_common::report::{
     Coverage, Finding, Kind, Message, Process, Reply, Report, file, to_json_line,
 };
+use rustix::process::{Resource, getrlimit};
 use sites::{Call, Sites};
 use std::io;
 use std::sync::Mutex;
@@ -227,7 +228,7 @@ fn write(complete: bool) {
     let path = file::path_for(name, &report.process);
     let written = to_json_line(&report).and_then(|content| {
         // Writing past this limit would not fail, but kill the job.
-        if content.len() as u64 > system::file_size_limit() {
+        if (getrlimit(Resource::Fsize).current).is_some_and(|most| content.len() as u64 > most) {
             return Err(io::Error::from_raw_os_error(libc::EFBIG));
         }
         file::replace(&path, &content)

@@ -115,6 +115,7 @@ impl Sites {
             call: site.name.into(),
             memory: site.memory.clone(),
             large_bar: site.large_bar,
+            directed: None,
             called_at: site.called_at.clone(),
             calls: sums.calls,
             bytes: sums.bytes,

@@ -1,9 +1,10 @@
 //! Calls about devices, streams and graphs, which the shim only needs to hear of.
 
 use super::Forward;
-use crate::base::ids::Address;
+use crate::base::ids::{Address, HipDevice};
 use crate::base::system::KeepErrno;
-use crate::engine::{completion, graphs, records, release};
+use crate::engine::completion::{self, Here, Surroundings};
+use crate::engine::{graphs, releaser, runtimes};
 use crate::hip::{self, HipScope, Status, Stream};
 
 /// Runs `after` if the call succeeds.
@@ -28,7 +29,9 @@ pub fn begin_capture(forward: Forward<'_>) -> Status {
     if hip::version().is_some_and(hip::Version::captures_forbid_new_pools)
         && let Ok(scope) = HipScope::begin()
     {
-        records::get().make_pools(&scope);
+        for device in (0..hip::ffi::device_count()).map(HipDevice) {
+            let _ = runtimes::records().pool(&scope, device);
+        }
     }
     forward()
 }
@@ -37,7 +40,7 @@ pub fn begin_capture(forward: Forward<'_>) -> Status {
 pub fn end_capture(forward: Forward<'_>) -> Status {
     let status = forward();
     let _errno = KeepErrno::new();
-    release::resume();
+    releaser::resume();
     status
 }
 
@@ -52,7 +55,7 @@ pub unsafe fn copy_graph(out: *const Address, graph: Address, forward: Forward<'
 
 pub fn launch_graph(executable: Address, stream: Stream, forward: Forward<'_>) -> Status {
     graphs::before_launch(stream);
-    let waits = graphs::waits(executable) && completion::keeps_the_past(stream);
+    let waits = graphs::waits(executable) && Here.keeps_the_past(stream);
     // HIP would take a pageable source ahead of the stream's earlier work.
     if waits && hip::version().is_some_and(hip::Version::returns_early_where_it_can) {
         completion::wait(stream);

@@ -89,7 +89,6 @@ pub unsafe fn listed_attributes(
 ) -> Status {
     const MEMORY_TYPE: c_int = 2;
     const HOST_POINTER: c_int = 4;
-    const POOL: c_int = 17;
     let mut status = forward();
     if which.is_null() || outs.is_null() || block_at(at).is_none() {
         return status;
@@ -100,7 +99,7 @@ pub unsafe fn listed_attributes(
             match (*which.add(index), *outs.add(index)) {
                 (_, out) if out.is_null() => return status,
                 (MEMORY_TYPE, out) => out.cast::<c_int>().write(host_type()),
-                (POOL, out) if hip::version().is_some_and(hip::Version::tells_a_pointers_pool) => {
+                (other, out) if hip::version().is_some_and(|it| it.refuses_for_the_host(other)) => {
                     out.cast::<Address>().write(Address::NULL);
                     status = ffi::set_last_error(Status::INVALID_VALUE);
                 }

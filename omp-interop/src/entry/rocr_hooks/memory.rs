@@ -119,7 +119,7 @@ unsafe fn allocate(
     guard::instead_of(forward, |forward| {
         if !caller::is_plainly_openmp(return_address) {
             let announced = thread::with(|thread| thread.announced.get()).map(|(base, _)| base);
-            if let Some(base) = announced.or_else(|| adopt::take_offer(request)) {
+            if let Some(base) = announced.or_else(|| adopt::take_offer(&REGISTRY, request)) {
                 return hand_out(base);
             }
         }

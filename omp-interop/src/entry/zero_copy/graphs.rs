@@ -2,8 +2,8 @@
 //! vouches for them, so the node must be one that works on pageable memory.
 
 use super::Make;
-use super::ends::{Ends, Route};
 use crate::base::ids::{Address, HipDevice};
+use crate::engine::zero_copy::{Ends, Route};
 use crate::entry::detours::{Forward, host_copies};
 use crate::hip::call::{Decoded, NodeEdit};
 use crate::hip::params::{Copy3D, Dim3, Pitched, Triple};
@@ -19,7 +19,7 @@ pub(super) unsafe fn node(
     make: Make<'_>,
     forward: Forward<'_>,
 ) -> Status {
-    let ends = Ends::examine(call.transfer, call.operands);
+    let ends = super::ends_of(call);
     let on_host = ends.as_ref().and_then(|ends| match ends.route {
         Route::Host(transfer) => Some(transfer),
         _ => None,

@@ -1,35 +1,19 @@
-//! Fills and copies on zero-copy maps, whose device pointer is the host's own pageable memory.
-//!
-//! Nothing tells such a map from other host memory, so the program's word decides: the shim steps
-//! in only where a call says that pageable memory is the device's, as a fill does of its target.
-//! HIP gets no record of the memory, so nothing is left when the host frees it.
-//!
-//! | The call | What happens |
-//! |---|---|
-//! | is a linear copy that worked without omphip, unless overlap was asked for | It is left to HIP, as a copy of pageable memory. |
-//! | has all its ends on the host | The CPU does it, at once or as a host function in the stream. |
-//! | is a copy with the GPU's memory that is captured, or is linear and done on return | It is made with `hipMemcpyDefault`. |
-//! | is any other | ROCr's hook vouches for the pointer while the call lasts. |
-//!
-//! Vouching alone is not enough. HIP then moves bytes between host ends with the CPU while the
-//! caller waits, fills pitched rows wrongly, and looks a graph's pointers up again at each launch.
+//! Carries out the fills and copies on zero-copy maps, as `engine::zero_copy` plans them.
 
-mod ends;
 mod graphs;
 
 use super::detours::host_copies;
 use super::guard;
 use crate::base::ids::Address;
-use crate::base::settings::{self, Async};
+use crate::base::settings;
 use crate::base::thread;
-use crate::engine::completion;
-use crate::hip::call::{Decoded, Shape, Timing};
+use crate::engine::completion::{self, Here};
+use crate::engine::zero_copy::{Ends, Memory, Plan, Wait};
+use crate::hip::call::{Decoded, Timing};
 use crate::hip::params::{Copy3D, End3D, Pitched, Triple};
-use crate::hip::past::Way;
 use crate::hip::transfer::{End, Transfer};
 use crate::hip::{self, CopyKind, HipScope, Status, Stream, ffi};
 use crate::{loader, rocr};
-use ends::{Ends, Route};
 pub use graphs::{Argument, Directed, Undirected};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -86,77 +70,56 @@ unsafe fn queue(
     make: Make<'_>,
     forward: &dyn Fn() -> Status,
 ) -> Status {
-    let Decoded {
-        transfer,
-        operands,
-        timing,
-        shape,
-        ..
-    } = *call;
-    let Some(ends) = Ends::examine(transfer, operands) else {
+    let plan = |ends: Ends| {
+        let scope = HipScope::begin().ok()?;
+        let (is_captured, is_busy) = (stream.is_capturing(), || !stream.is_idle(&scope));
+        Some((
+            ends.plan((call.shape, call.timing), is_captured, is_busy, &Here),
+            ends.maps,
+        ))
+    };
+    let Some((plan, maps)) = ends_of(call).and_then(plan) else {
         return forward();
     };
-    let is_fill = transfer.is_some_and(|transfer| transfer.source_end().is_none());
-    let may_return_first =
-        matches!(timing, Timing::Async(..)) && settings::async_mode() != Async::Block;
-    let may_be_late = may_return_first && !ends.has_host_operand;
-    let Ok((is_captured, is_late)) = HipScope::begin().map(|scope| {
-        // A copy of pageable memory is done on return, unless that means waiting for earlier work.
-        let is_late = may_be_late && (is_fill || !stream.is_idle(&scope));
-        (stream.is_capturing(), is_late)
-    }) else {
-        return forward();
-    };
-    let is_hips = may_return_first
-        && shape == Some(Shape::Linear)
-        && completion::keeps_the_past(stream)
-        && ends.has_map()
-        && ends.was_complete(if is_captured { Way::Chain } else { Way::Stream });
-    let wait = || completion::wait(stream);
-    let then_wait = |status: Status| Status::from(status.ok().and_then(|()| wait().ok()));
-    // SAFETY: the caller vouches for the memory, and `Route::Host` says that the CPU can use it.
-    unsafe {
-        match ends.route {
-            Route::Host(copy) | Route::Gpu { copy, .. } if is_hips => {
-                // HIP would read a pageable source ahead of the work that writes it.
-                if is_late && ends.maps[1].is_some() {
-                    wait();
-                }
-                (copy.source_end()).map_or_else(forward, |from| copy_by_default(copy, from, stream))
+    let waiting = |wait, work: &dyn Fn() -> Status| {
+        let wait_if = |when| {
+            if wait == when {
+                completion::wait(stream).ok()
+            } else {
+                Ok(())
             }
-            Route::Host(transfer) if is_captured => match ends.is_beyond_graphs() {
-                true => host_copies::launch_kept(stream, transfer),
-                false => forward(),
-            },
-            _ if !ends.has_map() => forward(),
-            Route::Host(transfer) if is_late => launch(stream, transfer),
-            Route::Host(transfer) => match wait() {
-                Status::SUCCESS => {
-                    transfer.run();
-                    ffi::set_last_error(Status::SUCCESS)
-                }
-                error => error,
-            },
-            Route::Gpu { copy, source, .. } if is_captured => copy_by_default(copy, source, stream),
-            Route::Gpu { is_local: true, .. } if is_late => ends.vouching(forward),
-            // HIP would pin the pages of a pitched copy, which the GPU does not need.
-            Route::Gpu {
-                copy,
-                is_local: true,
-                ..
-            } if copy.has_rows() => then_wait(ends.vouching(forward)),
-            Route::Gpu { copy, source, .. } => then_wait(copy_by_default(copy, source, stream)),
-            Route::Unknown if is_captured => make(Some(&Undirected::new())),
-            Route::Unknown if is_late => ends.vouching(forward),
-            Route::Unknown => then_wait(ends.vouching(forward)),
+        };
+        let done = wait_if(Wait::Before).and_then(|()| work().ok());
+        Status::from(done.and_then(|()| wait_if(Wait::After)))
+    };
+    // SAFETY: the caller vouches for the memory, and the CPU is planned only where it can use it.
+    unsafe {
+        match plan {
+            Plan::Unchanged => forward(),
+            Plan::ByDefault(copy, wait) => waiting(wait, &|| {
+                (copy.source_end()).map_or_else(forward, |from| copy_by_default(copy, from, stream))
+            }),
+            Plan::Undirected => make(Some(&Undirected::new())),
+            Plan::Vouch(wait) => waiting(wait, &|| {
+                thread::setting(|thread| &thread.vouched, maps, forward)
+            }),
+            Plan::CpuAtOnce(transfer) => waiting(Wait::Before, &|| {
+                transfer.run();
+                ffi::set_last_error(Status::SUCCESS)
+            }),
+            Plan::HostFunction(transfer) => launch(stream, transfer),
+            Plan::HostNode(transfer) => host_copies::launch_kept(stream, transfer),
         }
     }
 }
 
-impl Ends {
-    fn vouching(&self, forward: &dyn Fn() -> Status) -> Status {
-        thread::setting(|thread| &thread.vouched, self.maps, forward)
-    }
+fn ends_of(call: &Decoded<'_>) -> Option<Ends> {
+    let mut pointers = call.operands.iter().map(|operand| operand.address);
+    pointers.find(|&it| !it.is_null() && rocr::pageable::is_foreign(it))?;
+    let scope = HipScope::begin().ok()?;
+    Ends::examine(call.transfer, call.operands, |address| {
+        Memory::at(&scope, address)
+    })
 }
 
 /// Has the CPU do `transfer` when `stream` gets there.

@@ -93,8 +93,7 @@ fn behind_a_wrapper(stack: &'static Stack) -> Result {
                 "not active in {} (1 process): ",
                 program.display()
             ))?
-            .stderr_has("LD_PRELOAD was ")?
-            .stderr_lacks("link order")?;
+            .stderr_has("LD_PRELOAD was ")?;
         merged(folder.path())?
             .status_is(9)?
             .stdout_has("omphip was not active in 1 process: ")?

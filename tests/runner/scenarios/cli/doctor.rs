@@ -230,7 +230,7 @@ fn examines_programs(stack: &'static Stack) -> Result {
             mixed().link(linked_last),
             llvm,
             json!(true),
-            "move -lomphip to the front",
+            "needs no preload",
         ),
         (
             Build::new(NOTHING),

@@ -23,7 +23,7 @@ pub fn register(suite: &mut Suite) {
         }
         output
             .stdout_has("omphip helped: without it, 2 calls would have failed, 5 calls would")?
-            .stdout_has("the support table's for HIP 6.4 on a large BAR")?;
+            .stdout_has("those measured for HIP 6.4 on a large BAR")?;
         Ok(())
     });
     for (compiler, condition) in [(Compiler::Clang, ""), (Compiler::Gcc, "gcc")] {
@@ -77,11 +77,6 @@ fn row_of(report: &Output, site: &str) -> Result<String> {
 fn predicts(stack: &'static Stack) -> Result {
     let sites = ["fill", "in", "out", "pinned", "native", "symbol", "ipc"];
     let report = report_of(stack, Compiler::Clang, Bar::Small, &sites)?;
-    if report.stdout.contains("was not measured; ") {
-        return Err(omphip_tests::Stop::skipped(
-            "the support table has no column for this HIP",
-        ));
-    }
     let control = Launch::new(stack, Build::new(CALLS).on(stack)?).without_shim();
     for site in sites {
         let outcome = match control.clone().bar(Bar::Small).arg(site).run()?.status {

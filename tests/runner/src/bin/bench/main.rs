@@ -23,12 +23,13 @@ const ON_EVERY_STACK: [(&str, Section); 5] = [
     ("examples", calls::examples),
 ];
 
-const ON_THE_NEWEST: [(&str, Section); 6] = [
+const ON_THE_NEWEST: [(&str, Section); 7] = [
     ("allocation", overheads::allocation),
     ("first-use", overheads::first_use),
     ("map", overheads::map_cycle),
     ("memory", overheads::memory),
     ("start-up", overheads::start_up),
+    ("dlopen", overheads::loads),
     ("checker", overheads::checker),
 ];
 

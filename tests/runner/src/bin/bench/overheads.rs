@@ -95,7 +95,7 @@ pub fn memory(bench: &Bench, report: &mut Report) -> Result {
         }
         println!();
     }
-    heading("The heap over time (target: flat)", &["omphip"]);
+    heading("Memory over time (target: flat)", &["omphip"]);
     let cycles = Samples::of(&bench.case("memory_over_time"))?;
     for measure in cycles.measures() {
         let bytes = difference(&cycles, measure, ["before", "after"])?;
@@ -131,6 +131,34 @@ pub fn start_up(_: &Bench, report: &mut Report) -> Result {
         "| size of the library | | {} kB |",
         shim.metadata()?.len() / 1000
     );
+    Ok(())
+}
+
+pub fn loads(bench: &Bench, report: &mut Report) -> Result {
+    let source = || Build::new("tests/bench/loads.c");
+    let part = source().flags(["-DLIBRARY"]).shared().on(bench.stack)?;
+    let (program, folder) = (source().on(bench.stack)?, tempfile::tempdir()?);
+    for number in 0..2000 {
+        std::fs::copy(&part, folder.path().join(format!("part{number}.so")))?;
+    }
+    let mut samples = Samples::default();
+    for count in ["100", "2000"].repeat(5) {
+        let launch = bench.launch(&program, count).arg(folder.path());
+        for (series, launch) in [
+            ("without", launch.clone().without_shim()),
+            ("omphip", launch),
+        ] {
+            let time = launch.run()?.success()?.stdout.trim().parse()?;
+            samples.add(
+                &format!("`dlopen` of {count} libraries that call HIP"),
+                series,
+                time,
+            );
+        }
+    }
+    let omphip = with_target("omphip", "omphip", |value, base| value <= 1.5 * base);
+    let base = column("without", "without omphip");
+    report.ratios("Loading (target: 1.5 ×)", &samples, base, &[omphip]);
     Ok(())
 }
 

@@ -32,7 +32,7 @@ pub enum Subcommand {
     /// says what it could not try. The exit status is 0 if the calls work with omphip and nothing
     /// keeps it out of the program, and 1 otherwise.
     Doctor(doctor::Options),
-    /// Merge the reports of a job: what omphip did at each call site, and the findings
+    /// Merge the reports of a job: what omphip did, where the time went, and the findings
     ///
     /// A file that cannot be read is named with the cause, the others are still merged, and the
     /// exit status is 1.

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use indicatif::{ProgressBar, ProgressFinish};
 use log::LevelFilter;
 use omphip_common::text::escaped;
 
@@ -18,10 +19,14 @@ pub fn start_log(level: LevelFilter) {
         .init();
 }
 
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 pub fn print(text: &str) -> Result<(), Failure> {
     let mut output = io::stdout().lock();
-    match output.write_all(text.as_bytes()).and(output.flush()) {
+    unless_unread(output.write_all(text.as_bytes()).and(output.flush()))
+}
+
+/// A reader of standard output that has seen enough, such as `head`, is no failure.
+pub fn unless_unread(written: io::Result<()>) -> Result<(), Failure> {
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::output(error)),
         _ => Ok(()),
     }
@@ -54,6 +59,21 @@ pub fn bytes(count: u64) -> String {
             format!("{scaled:.1} {}", UNITS[power as usize])
         }
     }
+}
+
+pub fn seconds(nanoseconds: u64) -> String {
+    match nanoseconds as f64 {
+        time @ 1e9.. => format!("{:.2} s", time / 1e9),
+        time @ 1e6.. => format!("{:.1} ms", time / 1e6),
+        time => format!("{:.1} us", time / 1e3),
+    }
+}
+
+/// On a terminal, shows a bar while the items are gone through.
+pub fn with_progress<T>(items: &[T]) -> impl Iterator<Item = &T> {
+    let bar = ProgressBar::new(items.len() as u64);
+    bar.with_finish(ProgressFinish::AndClear)
+        .wrap_iter(items.iter())
 }
 
 /// "1 block", "2 blocks".

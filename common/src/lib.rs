@@ -8,3 +8,4 @@ pub mod runtimes;
 pub mod settings;
 pub mod suppressions;
 pub mod text;
+pub mod trace;

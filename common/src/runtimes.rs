@@ -1,6 +1,8 @@
 //! The runtimes that omphip knows. A library is named by the start of its soname.
 
 pub const HIP: &str = "libamdhip64";
+/// It runs on HIP, so its memory needs no record. Its zero-copy maps are like any other's.
+pub const CRAY: &str = "libcrayacc";
 pub const ROCR: &str = "libhsa-runtime64";
 
 /// What omphip must know about one OpenMP offload runtime.

@@ -31,11 +31,17 @@ pub const CHECK: Setting<bool> = Setting::new("OMPHIP_CHECK", "1 or 0", switch);
 pub const ERROR_EXITCODE: Setting<u8> = Setting::new("OMPHIP_ERROR_EXITCODE", "0 to 255", |text| {
     text.parse().ok()
 });
+/// A possible race fails the run too.
+pub const STRICT: Setting<bool> = Setting::new("OMPHIP_STRICT", "1 or 0", switch);
 /// Stops a job in which omphip cannot work.
 pub const REQUIRE: Setting<bool> = Setting::new("OMPHIP_REQUIRE", "1 or 0", switch);
 /// Drops the line that says what the checker covered.
 pub const QUIET: Setting<bool> = Setting::new("OMPHIP_QUIET", "1 or 0", switch);
 pub const REPORT: PathSetting = PathSetting::new("OMPHIP_REPORT");
+/// The folder for each process's trace, and the most bytes of one.
+pub const TRACE: PathSetting = PathSetting::new("OMPHIP_TRACE");
+pub const TRACE_LIMIT: Setting<usize> =
+    Setting::new("OMPHIP_TRACE_LIMIT", PARK_LIMIT.expected, byte_count);
 pub const SUPPRESSIONS: PathSetting = PathSetting::new("OMPHIP_SUPPRESSIONS");
 /// The library that the command preloads, in place of the one that is installed with it.
 pub const LIBRARY: PathSetting = PathSetting::new("OMPHIP_LIBRARY");
@@ -43,7 +49,7 @@ pub const LIBRARY: PathSetting = PathSetting::new("OMPHIP_LIBRARY");
 pub const CHECK_SOCKET: &str = "OMPHIP_CHECK_SOCKET";
 
 /// Every variable that the library or the command reads.
-pub const NAMES: [&str; 13] = [
+pub const NAMES: [&str; 16] = [
     ADOPT.name,
     ASYNC.name,
     PARK_LIMIT.name,
@@ -51,9 +57,12 @@ pub const NAMES: [&str; 13] = [
     LOG.name,
     CHECK.name,
     ERROR_EXITCODE.name,
+    STRICT.name,
     REQUIRE.name,
     QUIET.name,
     REPORT.name,
+    TRACE.name,
+    TRACE_LIMIT.name,
     SUPPRESSIONS.name,
     LIBRARY.name,
     CHECK_SOCKET,
@@ -61,13 +70,14 @@ pub const NAMES: [&str; 13] = [
 
 /// What is wrong with `text` as the value of the variable `name`: the values that it takes.
 pub fn expected_instead_of(name: &str, text: &str) -> Option<&'static str> {
-    let switches = [ZERO_COPY, CHECK, REQUIRE, QUIET];
+    let switches = [ZERO_COPY, CHECK, STRICT, REQUIRE, QUIET];
     (switches
         .iter()
         .find_map(|switch| switch.refusal(name, text)))
     .or(ADOPT.refusal(name, text))
     .or(ASYNC.refusal(name, text))
     .or(PARK_LIMIT.refusal(name, text))
+    .or(TRACE_LIMIT.refusal(name, text))
     .or(LOG.refusal(name, text))
     .or(ERROR_EXITCODE.refusal(name, text))
 }

@@ -1,6 +1,7 @@
 //! The suppression file: which findings the user does not want to hear of.
 //!
 //! Each line is `KIND:NAME`. `NAME` is a function, a kernel or a module, and may hold `*` and `?`.
+//! In `KIND:NAME calls CALL`, it must be what makes the faulty call itself.
 
 use std::fs;
 use std::path::Path;
@@ -21,6 +22,7 @@ struct Rule {
     /// `None` stands for every kind.
     kind: Option<Kind>,
     name: WildMatch,
+    call: Option<WildMatch>,
 }
 
 impl Suppressions {
@@ -61,24 +63,45 @@ impl Suppressions {
         finding: &Finding,
         mut functions_at: impl FnMut(&Frame) -> Vec<String>,
     ) -> bool {
-        let applies = |rule: &&Rule| rule.kind.is_none_or(|kind| kind.name() == finding.kind);
-        let rules: Vec<_> = self.rules.iter().filter(applies).collect();
-        let is_named = |name: &str| rules.iter().any(|rule| rule.name.matches(name));
-        let names_function = |function: &str| spellings(function).into_iter().any(is_named);
-        let mut names_frame = |frame: &Frame| {
+        let is_possible_race = finding.kind == Kind::PossibleRace.name();
+        let is_its =
+            |kind: Kind| kind.name() == finding.kind || kind == Kind::Race && is_possible_race;
+        let applies = |rule: &&Rule| rule.kind.is_none_or(is_its);
+        let mut names_frame = |rule: &Rule, frame: &Frame| {
             let file_name = frame.module.rsplit('/').next().unwrap_or_default();
-            is_named(&frame.module)
-                || is_named(file_name)
-                || functions_at(frame).iter().any(|name| names_function(name))
+            rule.name.matches(&frame.module)
+                || rule.name.matches(file_name)
+                || functions_at(frame).iter().any(|name| rule.names(name))
         };
-        let mut kernels = finding.facts.iter().filter(|fact| fact.is_kernel());
-        let mut frames = finding.labelled_stacks().flat_map(|(_, frames)| frames);
-        !rules.is_empty()
-            && (kernels.any(|kernel| names_function(&kernel.text)) || frames.any(&mut names_frame))
+        self.rules
+            .iter()
+            .filter(applies)
+            .any(|rule| match &rule.call {
+                Some(call) => {
+                    call.matches(&finding.call)
+                        && finding
+                            .innermost_frame()
+                            .map_or(rule.name.matches(""), |it| names_frame(rule, it))
+                }
+                None => {
+                    finding
+                        .facts
+                        .iter()
+                        .any(|fact| fact.names_code() && rule.names(&fact.text))
+                        || (finding.labelled_stacks().flat_map(|(_, frames)| frames))
+                            .any(|frame| names_frame(rule, frame))
+                }
+            })
     }
 }
 
 impl Rule {
+    fn names(&self, function: &str) -> bool {
+        spellings(function)
+            .into_iter()
+            .any(|name| self.name.matches(name))
+    }
+
     fn parse(line: &str) -> Result<Self, String> {
         let (kind, name) = (line.split_once(':'))
             .map(|(kind, name)| (kind.trim(), name.trim()))
@@ -89,8 +112,16 @@ impl Rule {
             let kinds = Kind::ALL.map(Kind::name).join(", ");
             return Err(format!("does not start with one of {kinds} or *"));
         }
-        let name = WildMatch::new(name);
-        Ok(Self { kind: known, name })
+        let (name, call) = name
+            .split_once(" calls ")
+            .map_or((name, None), |(name, call)| {
+                (name.trim(), Some(call.trim()))
+            });
+        Ok(Self {
+            kind: known,
+            name: WildMatch::new(name),
+            call: call.map(WildMatch::new),
+        })
     }
 }
 
@@ -144,12 +175,21 @@ mod tests {
             "leak:libgrid.so*",
             "leak:/opt/lib/*",
             "leak:scale",
+            "leak:step calls *",
             "# known\rleak:step\r",
             "\u{feff}# known\r\n\r\n  Leak : step  # see the vendor's notes\r\n",
         ] {
             assert!(covers(file, function), "{file}");
         }
-        for file in ["", "race:step", "leak:ste", "leak:grid", "# leak:step"] {
+        for file in [
+            "",
+            "race:step",
+            "leak:ste",
+            "leak:grid",
+            "leak:step calls hipFree",
+            "leak:scale calls *",
+            "# leak:step",
+        ] {
             assert!(!covers(file, function), "{file}");
         }
         assert!(covers("leak:step", "(anonymous namespace)::step(int)"));

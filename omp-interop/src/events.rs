@@ -7,7 +7,8 @@ use crate::blocks::Block;
 use crate::hip::call::Decoded;
 use crate::hip::{Status, Stream};
 use crate::loader::caller::Caller;
-use crate::openmp::Routine;
+use crate::mpi;
+use crate::openmp::{Construct, Routine};
 use crate::rocr::code_objects::Frozen;
 use crate::rocr::ffi::Handle;
 use crate::rocr::table::StartingTables;
@@ -31,6 +32,12 @@ pub enum Event<'a> {
     Inactive(&'a str),
     ActiveAfterAll,
 
+    /// ROCr is about to be asked for VRAM. The listener may want it in pages of its own, with
+    /// unmapped ones on either side, and not as a piece of a larger allocation.
+    Allocating {
+        is_openmps: bool,
+        stands_alone: &'a Cell<bool>,
+    },
     /// Memory that is not OpenMP's is about to go back to ROCr.
     ForeignFreed(Address),
     /// An OpenMP runtime has a new block: from ROCr, from the parked ones, or a variable.
@@ -57,12 +64,13 @@ pub enum Event<'a> {
         device: Option<OmpDevice>,
         is_refused: &'a Cell<bool>,
     },
-    /// `omp_target_memcpy` is about to be called.
-    RoutineCopies {
-        target: (Address, OmpDevice),
-        source: (Address, OmpDevice),
-        size: usize,
-    },
+    /// The program enters an OpenMP runtime, for a construct or a copy. [`Self::Left`] follows.
+    Entering(&'a Construct<'a>),
+    Left(&'a Construct<'a>),
+
+    /// The program calls MPI. [`Self::MpiReturned`] follows, and tells whether it has succeeded.
+    MpiCalling(&'a mpi::Call<'a>),
+    MpiReturned(&'a mpi::Call<'a>, bool),
 
     /// HIP code has registered a variable under this host address.
     HipVariable {
@@ -86,6 +94,10 @@ pub enum Event<'a> {
         status: Status,
         will_wait: bool,
     },
+    /// The call returns to the program.
+    Finished,
+    /// The shim begins to wait for HIP's work, where HIP itself would not, or has ended that.
+    Waiting(bool),
     /// The shim has waited for the stream on the program's behalf.
     StreamAwaited(Stream),
 
@@ -136,6 +148,14 @@ pub(crate) fn tell(event: Event<'_>) {
     if are_followed() {
         tell_always(event);
     }
+}
+
+/// Makes a wait of the shim's own.
+pub(crate) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
+    tell(Event::Waiting(true));
+    let result = wait();
+    tell(Event::Waiting(false));
+    result
 }
 
 #[inline]

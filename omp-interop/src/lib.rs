@@ -25,6 +25,7 @@ pub mod events;
 
 // Calls into each runtime, behind safe functions. They hold no policy.
 pub mod hip;
+pub mod mpi;
 pub mod openmp;
 pub mod rocr;
 

@@ -10,12 +10,12 @@ const LIBRARY: &[&str] = &[
     "entry",
     "engine",
     "events",
-    "openmp",
+    "openmp mpi",
     "hip rocr",
     "blocks loader",
     "base",
 ];
-const TOOLS: &[&str] = &["listener", "sources", "checker", "report"];
+const TOOLS: &[&str] = &["listener", "sources", "checker", "report gpu"];
 
 const COMMAND: &[&str] = &[
     "main",

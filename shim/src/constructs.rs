@@ -1,69 +1,55 @@
-//! The entry points of OpenMP's and OpenACC's constructs, which `OMPHIP_ASYNC=ordered` waits at.
-//! Each ends in a jump, so that the runtime still sees the program's arguments and return address.
+//! The entry points of OpenMP's and OpenACC's constructs, and of their copying routines.
 
-use omp_interop::base::ids::{OmpDevice, Runtime};
-use omp_interop::entry::constructs;
+use omp_interop::base::ids::{Address, Runtime};
+use omp_interop::entry::constructs::{self, Row};
+use omp_interop::entry::passing::Wrapping;
+use omp_interop::loader::binding::Next;
+use omp_interop::openmp::Entry;
+use omphip_tools::sources::tool;
 
-/// Each row gives the runtime, the symbol version, which argument holds the device if one does, and
-/// the functions. None of them takes a floating-point argument.
+/// Each row gives the runtime, the symbol version, what the functions are for, which argument holds
+/// the device if one does, and the functions. None of them takes a floating-point argument.
 macro_rules! entry_points {
-    ($($runtime:ident $version:literal $device:expr => $($name:ident)+;)*) => {$($(
+    ($($runtime:ident $version:literal $entry:ident $device:expr => $($name:ident)+;)*) => {$($(
         #[allow(non_snake_case)]
         mod $name {
             use super::*;
 
-            extern "C" fn choose(arguments: &[usize; 6]) -> usize {
-                let device: Option<usize> = $device;
-                constructs::before(Runtime::$runtime, device.map(|at| OmpDevice(arguments[at] as i32)));
-                // SAFETY: the address stays a number.
-                #[allow(clippy::useless_transmute)]
-                unsafe { next!($name @ $version as usize) }.unwrap_or(missing as *const () as usize)
+            static ROW: Wrapping<Row> = Row {
+                next: Next::new(omp_interop::c_name!($name), omp_interop::c_name!($version)),
+                runtime: Runtime::$runtime,
+                entry: Entry::$entry,
+                device: $device,
             }
+            .wrapped();
 
             #[unsafe(naked)]
             unsafe extern "C" fn enter() {
-                std::arch::naked_asm!("lea r11, [rip + {}]", "jmp {}", sym choose, sym jump_to_chosen)
+                std::arch::naked_asm!("lea r11, [rip + {}]", "jmp {}", sym ROW, sym constructs::enter)
             }
             export!($name @ $version = enter);
         }
     )+)*};
 }
 
-extern "C" fn missing() -> i32 {
-    -1
-}
-
-/// Calls the function in `r11` with the six arguments in registers, and jumps to what it gives.
-#[unsafe(naked)]
-unsafe extern "C" fn jump_to_chosen() {
-    std::arch::naked_asm!(
-        ".cfi_startproc",
-        ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
-        "push \\register",
-        ".cfi_adjust_cfa_offset 8",
-        ".endr",
-        "mov rdi, rsp",
-        "call r11",
-        "mov r11, rax",
-        ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
-        "pop \\register",
-        ".cfi_adjust_cfa_offset -8",
-        ".endr",
-        "jmp r11",
-        ".cfi_endproc",
-    )
-}
-
 entry_points! {
-    LLVM "VERS1.0" Some(1) => __tgt_target_kernel_nowait __tgt_target_mapper __tgt_target_teams_mapper
-        __tgt_target_data_begin_nowait_mapper __tgt_target_data_end_mapper __tgt_target_data_end_nowait_mapper
-        __tgt_target_data_update_mapper __tgt_target_data_update_nowait_mapper;
-    LLVM "VERS1.0" None => omp_target_memcpy_async omp_target_memcpy_rect omp_target_memcpy_rect_async;
-    GCC "GOMP_4.5" Some(0) => GOMP_target_ext GOMP_target_data_ext GOMP_target_update_ext GOMP_target_enter_exit_data;
-    GCC "GOMP_4.0" None => GOMP_target_end_data;
-    GCC "GOACC_2.0" None => GOACC_data_start GOACC_data_end GOACC_update;
-    GCC "GOACC_2.0.1" None => GOACC_parallel_keyed;
-    GCC "GOACC_2.0.2" None => GOACC_enter_data GOACC_exit_data;
+    LLVM "VERS1.0" Region Some(1) => __tgt_target_kernel __tgt_target_kernel_nowait __tgt_target_mapper __tgt_target_teams_mapper;
+    LLVM "VERS1.0" Map Some(1) => __tgt_target_data_begin_mapper __tgt_target_data_begin_nowait_mapper;
+    LLVM "VERS1.0" Unmap Some(1) => __tgt_target_data_end_mapper __tgt_target_data_end_nowait_mapper;
+    LLVM "VERS1.0" Update Some(1) => __tgt_target_data_update_mapper __tgt_target_data_update_nowait_mapper;
+    LLVM "VERS1.0" Copy None => omp_target_memcpy omp_target_memcpy_async;
+    LLVM "VERS1.0" RectangleCopy None => omp_target_memcpy_rect omp_target_memcpy_rect_async;
+    LLVM "VERS1.0" Associate Some(4) => omp_target_associate_ptr;
+    GCC "GOMP_4.5" Region Some(0) => GOMP_target_ext;
+    GCC "GOMP_4.5" Map Some(0) => GOMP_target_data_ext GOMP_target_enter_exit_data;
+    GCC "GOMP_4.0" Unmap None => GOMP_target_end_data;
+    GCC "GOMP_4.5" Update Some(0) => GOMP_target_update_ext;
+    GCC "GOACC_2.0.1" Region None => GOACC_parallel_keyed;
+    GCC "GOACC_2.0" Map None => GOACC_data_start;
+    GCC "GOACC_2.0.2" Map None => GOACC_enter_data;
+    GCC "GOACC_2.0" Unmap None => GOACC_data_end;
+    GCC "GOACC_2.0.2" Unmap None => GOACC_exit_data;
+    GCC "GOACC_2.0" Update None => GOACC_update;
 }
 
 /// GCC's routines have the names of LLVM's.
@@ -71,7 +57,16 @@ mod gcc {
     use super::*;
 
     entry_points! {
-        GCC "OMP_4.5" None => omp_target_memcpy_rect;
-        GCC "OMP_5.1.1" None => omp_target_memcpy_async omp_target_memcpy_rect_async;
+        GCC "OMP_4.5" Copy None => omp_target_memcpy;
+        GCC "OMP_5.1.1" Copy None => omp_target_memcpy_async;
+        GCC "OMP_4.5" RectangleCopy None => omp_target_memcpy_rect;
+        GCC "OMP_5.1.1" RectangleCopy None => omp_target_memcpy_rect_async;
+        GCC "OMP_4.5" Associate Some(4) => omp_target_associate_ptr;
     }
 }
+
+unsafe extern "C" fn start_tool(version: u32, runtime: Address) -> *const tool::Tool {
+    // SAFETY: the arguments are libomp's.
+    unsafe { tool::start(version, runtime) }
+}
+export!(ompt_start_tool @ "VERSION" = start_tool);

@@ -10,4 +10,3 @@ mod interop;
 mod openmp;
 mod process;
 mod table;
-mod watched;

@@ -4,7 +4,6 @@
 use omp_interop::base::ids::{Address, OmpDevice, Runtime};
 use omp_interop::entry::routines;
 use omp_interop::openmp::Routine;
-use std::ffi::c_int;
 
 /// Wraps an allocating routine and its freeing one, which take a device or do not.
 macro_rules! allocator {
@@ -46,30 +45,3 @@ allocator!(llvm_host: LLVM, LlvmHost, llvm_omp_target_alloc_host, llvm_omp_targe
 allocator!(llvm_shared: LLVM, LlvmShared, llvm_omp_target_alloc_shared, llvm_omp_target_free_shared @ "VERS1.0", device);
 allocator!(gcc: GCC, Target, omp_target_alloc, omp_target_free @ "OMP_4.5", device);
 allocator!(openacc: GCC, OpenAcc, acc_malloc, acc_free @ "OACC_2.0");
-
-/// Wraps `omp_target_memcpy`, which checks no bounds.
-macro_rules! copier {
-    ($runtime:ident: $name:ident @ $version:literal) => {
-        unsafe extern "C-unwind" fn $name(
-            target: Address,
-            source: Address,
-            size: usize,
-            target_offset: usize,
-            source_offset: usize,
-            to: OmpDevice,
-            from: OmpDevice,
-        ) -> c_int {
-            type Copy = unsafe extern "C-unwind" fn(Address, Address, usize, usize, usize, OmpDevice, OmpDevice) -> c_int;
-            // SAFETY: this is the routine's type, and the arguments are the program's.
-            unsafe {
-                let real = next!(omp_target_memcpy @ $version as Copy);
-                routines::copying(Runtime::$runtime, (target.plus(target_offset), to), (source.plus(source_offset), from), size);
-                real.map_or(-1, |real| real(target, source, size, target_offset, source_offset, to, from))
-            }
-        }
-        export!(omp_target_memcpy @ $version = $name);
-    };
-}
-
-copier!(LLVM: llvm_copy @ "VERS1.0");
-copier!(GCC: gcc_copy @ "OMP_4.5");

@@ -16,3 +16,6 @@ mod checker;
 // The run report, and the delivery of findings.
 #[forbid(unsafe_code)]
 mod report;
+
+// The checker's own use of the GPUs.
+mod gpu;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use omphip_common::runtimes::{HIP, Runtime};
+use omphip_common::runtimes::{CRAY, HIP, Runtime};
 use serde::Serialize;
 
 use super::process::output_within;
@@ -15,7 +15,6 @@ use crate::program::{self, is_named};
 const LLVM_OFFLOAD: &str = Runtime::LLVM.description().routines_library;
 const LLVM_HOST: &str = Runtime::LLVM.description().host_library;
 const GOMP: &str = Runtime::GCC.description().routines_library;
-const CRAY: &str = "libcrayacc";
 const MPI: [&str; 3] = ["libmpi.", "libmpi_", "libmpich."];
 /// Each sanitizer's name, and a function that every program built with it has or imports.
 const SANITIZERS: [(&str, &str); 3] = [
@@ -107,7 +106,9 @@ fn judge(modules: &Modules) -> (Option<bool>, String) {
         return no("holds its own copy of HIP; link libamdhip64.so instead");
     }
     if modules.library(CRAY).is_some() {
-        return no("offloads with Cray's runtime, whose memory omphip does not recognise");
+        return depends(
+            "it offloads with Cray's runtime, for which omphip serves only an APU's zero-copy maps",
+        );
     }
     if !offloads {
         depends("it links no OpenMP offload code; `omphip run` covers any that it loads later")

@@ -2,6 +2,7 @@
 
 use super::diagnosis::{Conclusion, Diagnosis, Trial, Verdict};
 use super::linkage::Linkage;
+use crate::rocm::Probe;
 
 pub fn conclude(diagnosis: &Diagnosis) -> Conclusion {
     let count = Count::of(diagnosis.calls.iter().chain(&diagnosis.zero_copy_calls));
@@ -26,7 +27,18 @@ pub fn conclude(diagnosis: &Diagnosis) -> Conclusion {
         return (Verdict::NotWorking, explanation);
     }
     let results = format!("{fail_without} of {total} calls fail without it, none with it");
+    let is_ucx_helped =
+        |trial: &Trial| trial.name == Probe::Ucx && trial.is_fair() && !trial.without.passed();
     match (&diagnosis.program, fail_without) {
+        (Some(program), _) if program.takes_hold.is_none() && program.offload.is_some() && diagnosis.calls.iter().any(is_ucx_helped) => (
+            Verdict::Needed,
+            format!("You need omphip for GPU-aware MPI: without it, UCX does not know OpenMP's memory. {results}."),
+        ),
+        (Some(program), _) if program.has_unknown_runtime && Count::of(diagnosis.zero_copy_calls.iter()).fail_without > 0 => (
+            Verdict::Needed,
+            "You need omphip for fills and copies on zero-copy maps, and it works there. It does nothing for the \
+             other memory of Cray's runtime, which probably comes from HIP.".into(),
+        ),
         (Some(program), _) if program.takes_hold != Some(true) => of_program(program, &results),
         (_, 0) => (
             Verdict::NotNeeded,
@@ -54,7 +66,7 @@ fn of_program(program: &Linkage, results: &str) -> Conclusion {
     let node = format!("On memory like that of LLVM's or GCC's OpenMP, {results}.");
     let cause = &program.explanation;
     match program.takes_hold {
-        Some(false) if !program.has_unknown_runtime => (
+        Some(false) => (
             Verdict::NotWorking,
             format!("omphip cannot work in this program: {cause}. {node}"),
         ),

@@ -7,6 +7,7 @@ use addr2line::Loader;
 use addr2line::gimli::{self, DwLang};
 use omphip_common::fortran;
 use omphip_common::report::Frame;
+use serde::Serialize;
 
 use crate::elf;
 
@@ -23,17 +24,31 @@ struct Module {
     loader: Loader,
 }
 
+#[derive(Clone, Serialize)]
 pub struct Place {
     pub function: Option<String>,
-    /// `file:line`, or else `module+offset`.
-    pub location: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// `module+offset`, and why there is no more where that needs saying.
+    pub address: String,
 }
 
 impl Place {
+    fn at(address: String) -> Self {
+        Self {
+            function: None,
+            file: None,
+            line: None,
+            address,
+        }
+    }
+
     pub fn describe(self) -> String {
+        let location = (self.file.zip(self.line))
+            .map_or(self.address, |(file, line)| format!("{file}:{line}"));
         match self.function {
-            Some(function) => format!("{function} ({})", self.location),
-            None => self.location,
+            Some(function) => format!("{function} ({location})"),
+            None => location,
         }
     }
 }
@@ -42,10 +57,7 @@ impl Symbols {
     /// The places of one frame, innermost first: inlining puts several functions at an address.
     pub fn resolve(&mut self, frame: &Frame) -> Vec<Place> {
         let raw = frame.module_and_offset();
-        let unresolved = |note: &str| {
-            let (function, location) = (None, format!("{raw} ({note})"));
-            vec![Place { function, location }]
-        };
+        let unresolved = |note: &str| vec![Place::at(format!("{raw} ({note})"))];
         let Some(module) = self.module(&frame.module) else {
             return unresolved("cannot be read here");
         };
@@ -54,8 +66,7 @@ impl Symbols {
         }
         let mut places = module.source_places(frame.offset, &raw);
         if places.is_empty() {
-            let (function, location) = (None, raw);
-            places.push(Place { function, location });
+            places.push(Place::at(raw));
         }
         if let Some(outermost) = places.last_mut().filter(|place| place.function.is_none()) {
             outermost.function = module.loader.find_symbol(frame.offset).map(demangled);
@@ -99,10 +110,15 @@ impl Module {
             let function = frame.function.as_ref();
             let function =
                 function.and_then(|f| Some(source_name(&f.raw_name().ok()?, f.language)));
-            let line = frame.location.and_then(|at| at.file.zip(at.line));
+            let (file, line) = frame
+                .location
+                .and_then(|at| at.file.map(String::from).zip(at.line))
+                .unzip();
             places.push(Place {
                 function,
-                location: line.map_or_else(|| raw.into(), |(file, n)| format!("{file}:{n}")),
+                file,
+                line,
+                address: raw.into(),
             });
         }
         places

@@ -6,7 +6,11 @@ use std::hash::BuildHasher;
 use omphip_common::report::{Amount, CallSite, Calls, Finding, Frame, Process, Report};
 use omphip_common::text::shortened;
 
+use rangemap::RangeSet;
+
+use super::times::Times;
 use super::unaided::{self, Outcome};
+use crate::findings::Resolver;
 
 /// The most rows of one table, and so what bounds the memory in use.
 pub const MOST_ROWS: usize = 1000;
@@ -30,6 +34,11 @@ pub struct Job {
     pub sources_of_outcomes: BTreeSet<String>,
     pub findings: BTreeMap<FindingKey, Merged>,
     pub suppressed: u64,
+    pub times: Times,
+    pub async_modes: BTreeSet<String>,
+    /// The ranks that have a report, and how many their launcher has started.
+    ranks: RangeSet<u64>,
+    size: u64,
     /// Entries that found no room in their table.
     pub left_out: u64,
     /// Reports of a process that had been added already.
@@ -130,13 +139,37 @@ impl Who {
 }
 
 impl Job {
-    pub fn add(&mut self, report: Report) {
+    /// The ranks that were started, and have left no report.
+    pub fn missing(&self) -> Who {
+        let (all, mut who) = (0..self.size, Who::default());
+        for gap in self.ranks.gaps(&all) {
+            who.count += gap.end - gap.start;
+            who.lowest_ranks
+                .extend(gap.take(Who::MOST_RANKS - who.lowest_ranks.len()));
+        }
+        who.has_more_ranks = who.count > Who::MOST_RANKS as u64;
+        who
+    }
+
+    pub fn add(&mut self, report: Report, resolver: &mut Resolver) {
         let process = &report.process;
         if !self.added.insert(self.added.hasher().hash_one(process)) {
             self.repeated += 1;
             return;
         }
         self.processes.add(process);
+        self.ranks.extend(
+            process
+                .rank
+                .filter(|&rank| rank < u64::MAX)
+                .map(|rank| rank..rank + 1),
+        );
+        self.size = self.size.max(process.ranks.unwrap_or(0));
+        self.times.add(&report, resolver);
+        if self.async_modes.len() < MOST_ROWS {
+            self.async_modes
+                .extend(report.async_mode.as_deref().map(|mode| shortened(mode, 20)));
+        }
         if !report.complete {
             self.incomplete.add(process);
         }
@@ -221,8 +254,7 @@ impl Job {
     }
 
     fn add_finding(&mut self, finding: Finding, process: &Process) {
-        // A leak has no faulty call: its site is the allocation.
-        let frame = finding.called_at.first().or(finding.allocated_at.first());
+        let frame = finding.innermost_frame();
         let other_frame = finding
             .stacks
             .first()
@@ -263,13 +295,18 @@ impl Peaks {
         }
         if self.processes == 0 || peak > self.most {
             self.most = peak;
-            self.most_in = match process.rank {
-                Some(rank) => format!("rank {rank} on {}", process.host),
-                None => format!("pid {} on {}", process.pid, process.host),
-            };
+            self.most_in = name_of(process);
         }
         self.processes += 1;
         self.sum += u128::from(peak);
+    }
+}
+
+pub fn name_of(process: &Process) -> String {
+    let host = shortened(&process.host, 100);
+    match process.rank {
+        Some(rank) => format!("rank {rank} on {host}"),
+        None => format!("pid {} on {host}", process.pid),
     }
 }
 

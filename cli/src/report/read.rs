@@ -59,15 +59,20 @@ fn content_of(path: &Path) -> Result<Vec<u8>, String> {
     }
 }
 
-fn parse(content: &[u8]) -> Result<Report, String> {
+/// The content without any byte order mark, if it starts as a report or a trace does.
+pub fn json_object<'a>(content: &'a [u8], what: &str) -> Result<&'a [u8], String> {
     let content = content.strip_prefix(b"\xef\xbb\xbf").unwrap_or(content);
     match content.trim_ascii_start() {
-        [] => return Err("truncated: the file is empty".into()),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return Err("saved as UTF-16, not UTF-8".into()),
-        [0x1f, 0x8b, ..] => return Err("compressed with gzip; unpack it first".into()),
-        [b'{', ..] => {}
-        _ => return Err("not an omphip report: it is not a JSON object".into()),
+        [] => Err("truncated: the file is empty".into()),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("saved as UTF-16, not UTF-8".into()),
+        [0x1f, 0x8b, ..] => Err("compressed with gzip; unpack it first".into()),
+        [b'{', ..] => Ok(content),
+        _ => Err(format!("not an omphip {what}: it is not a JSON object")),
     }
+}
+
+fn parse(content: &[u8]) -> Result<Report, String> {
+    let content = json_object(content, "report")?;
     check_sizes(content)?;
     let header: Header = serde_json::from_slice(content).map_err(|error| match error.is_eof() {
         true => format!("truncated: the JSON ends after {} bytes", content.len()),

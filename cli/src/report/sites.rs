@@ -11,16 +11,16 @@ use super::unaided::{self, Outcome};
 use crate::findings::Resolver;
 use crate::text::{bytes, counted, table};
 
-pub fn lines(job: &Job, resolver: &mut Resolver) -> Vec<String> {
+/// The worst outcomes first.
+pub fn by_line<'a>(
+    job: &'a Job,
+    resolver: &mut Resolver,
+) -> Vec<((Outcome, &'a String, String), Usage)> {
     // An unrolled loop makes the calls of one source line from several addresses.
     let mut by_line = BTreeMap::<_, Usage>::new();
     for (key, site) in &job.sites {
-        let place = (site.called_at.as_ref()).and_then(|at| resolver.places(at).into_iter().next());
-        let place = place.unwrap_or_else(|| "unknown".into());
+        let place = resolver.line_of(site.called_at.as_ref(), None);
         (by_line.entry((key.outcome, &key.call, place)).or_default()).add(site.usage);
-    }
-    if by_line.is_empty() {
-        return Vec::new();
     }
     let mut sites: Vec<_> = by_line.into_iter().collect();
     sites.sort_by_key(|((outcome, ..), usage)| {
@@ -30,6 +30,14 @@ pub fn lines(job: &Job, resolver: &mut Resolver) -> Vec<String> {
             Reverse((usage.bytes, usage.calls)),
         )
     });
+    sites
+}
+
+pub fn lines(job: &Job, resolver: &mut Resolver) -> Vec<String> {
+    let sites = by_line(job, resolver);
+    if sites.is_empty() {
+        return Vec::new();
+    }
     let rows = sites.into_iter().map(|((outcome, call, place), usage)| {
         let (calls, bytes) = (usage.calls.to_string(), bytes(usage.bytes));
         [
@@ -67,6 +75,9 @@ fn verdict(job: &Job) -> String {
         (1.., ..) => "omphip helped",
         (_, 1.., _) => "omphip moved work from the CPU to the GPU",
         (.., 1..) => "Whether omphip helped is not known",
+        _ if job.times.all.waited > 0 || job.times.has_mpi_on_device => {
+            "omphip's waits, or its help to MPI, may have made a difference"
+        }
         _ => "omphip made no difference",
     };
     let parts = [

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use omphip_common::report::labelled_line;
 
 use super::merge::{Job, MOST_ROWS, Who};
-use super::sites;
+use super::{sites, times};
 use crate::findings::Resolver;
 use crate::text::{bytes, counted, processes, table};
 
@@ -16,16 +16,17 @@ pub fn lines(job: &Job, resolver: &mut Resolver) -> Vec<String> {
         devices(job),
         calls(job),
         sites::lines(job, resolver),
+        times::lines(job),
         findings(job, resolver),
+        times::advice(job, resolver),
     ];
     let filled: Vec<_> = sections.into_iter().filter(|s| !s.is_empty()).collect();
     filled.join(&String::new())
 }
 
-fn heading(job: &Job) -> Vec<String> {
-    let mut lines: Vec<_> = (job.programs.iter())
-        .map(|(program, &count)| format!("{program}: {}", processes(count)))
-        .collect();
+/// The processes of which the figures and the findings are not the whole story.
+pub fn troubles(job: &Job) -> Vec<String> {
+    let mut lines = Vec::new();
     for (cause, processes) in &job.inactive {
         lines.push(format!(
             "omphip was not active in {}: {cause}",
@@ -38,12 +39,26 @@ fn heading(job: &Job) -> Vec<String> {
             who(&job.incomplete)
         ));
     }
+    let missing = job.missing();
+    if missing.count > 0 {
+        lines.push(format!(
+            "Started by the launcher, but with no report: {}",
+            who(&missing)
+        ));
+    }
+    lines
+}
+
+fn heading(job: &Job) -> Vec<String> {
+    let programs =
+        (job.programs.iter()).map(|(program, &count)| format!("{program}: {}", processes(count)));
+    let mut lines: Vec<_> = programs.chain(troubles(job)).collect();
     if job.repeated > 0 {
         let repeated = counted(job.repeated, "report", "reports");
         lines.push(format!("Given again, and counted once: {repeated}"));
     }
-    if job.left_out > 0 {
-        let left_out = counted(job.left_out, "entry", "entries");
+    if job.left_out + job.times.left_out > 0 {
+        let left_out = counted(job.left_out + job.times.left_out, "entry", "entries");
         lines.push(format!(
             "Left out of tables of {MOST_ROWS} rows: {left_out}"
         ));

@@ -79,13 +79,15 @@ impl Lookout {
                         that the file is omphip's, and that a container can see it"
                 .into(),
         };
+        let (rank, ranks) = file::rank(|name| variable(name).map(str::to_owned));
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Some(Outsider {
             process: Process {
                 program: program.to_string_lossy().into_owned(),
                 host: file::host_name(),
                 pid,
-                rank: file::rank(|name| variable(name).map(str::to_owned)),
+                rank,
+                ranks,
                 started: now.as_micros() as u64,
             },
             cause,

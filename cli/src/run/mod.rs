@@ -40,6 +40,10 @@ pub fn run(options: &Options) -> Result<ExitCode, Failure> {
         make_folder_of(report);
     }
 
+    if let Some(folder) = pass_path(&settings::TRACE, &options.trace, &mut command)? {
+        make_folder_of(&folder.join(""));
+    }
+
     let error_exitcode = (options.error_exitcode)
         .or_else(|| inherited(&settings::ERROR_EXITCODE))
         .filter(|&code| code != 0);
@@ -63,6 +67,7 @@ pub fn run(options: &Options) -> Result<ExitCode, Failure> {
     let supervisor = Supervisor {
         check,
         require,
+        strict: is_on(options.strict, &settings::STRICT),
         quiet: is_on(options.quiet, &settings::QUIET),
         error_exitcode,
         report,
@@ -86,9 +91,14 @@ fn pass_values(options: &Options, command: &mut Command) {
         (settings::ASYNC.name, &options.async_mode),
         (settings::ZERO_COPY.name, &options.zero_copy),
         (settings::PARK_LIMIT.name, &park_limit),
+        (
+            settings::TRACE_LIMIT.name,
+            &options.trace_limit.map(|bytes| bytes.to_string()),
+        ),
         (settings::LOG.name, &options.log),
         (settings::ERROR_EXITCODE.name, &error_exitcode),
         (settings::REQUIRE.name, &switch(options.require)),
+        (settings::STRICT.name, &switch(options.strict)),
         (settings::QUIET.name, &switch(options.quiet)),
     ] {
         if let Some(value) = value {

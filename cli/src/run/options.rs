@@ -16,6 +16,9 @@ pub struct Options {
     /// [OMPHIP_ERROR_EXITCODE]
     #[arg(long, value_name = "N")]
     pub error_exitcode: Option<u8>,
+    /// Let a possible race fail the run too [OMPHIP_STRICT=1]
+    #[arg(long)]
+    pub strict: bool,
     /// Leave out the findings that FILE lists, as lines of KIND:NAME [OMPHIP_SUPPRESSIONS]
     #[arg(long, value_name = "FILE")]
     pub suppressions: Option<PathBuf>,
@@ -28,6 +31,12 @@ pub struct Options {
     /// Write a JSON report for each process, with rank and pid added to FILE [OMPHIP_REPORT]
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    /// Write each process's calls to a file in FOLDER, for `report --format trace` [OMPHIP_TRACE]
+    #[arg(long, value_name = "FOLDER")]
+    pub trace: Option<PathBuf>,
+    /// The size at which a process's trace stops, 64M by default [OMPHIP_TRACE_LIMIT]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub trace_limit: Option<usize>,
     /// When HIP learns of a block [OMPHIP_ADOPT]
     #[arg(long, value_name = "WHEN", value_parser = Choice(&ADOPT, "lazy eager off"))]
     pub adopt: Option<String>,
@@ -39,7 +48,7 @@ pub struct Options {
     #[arg(long, value_name = "SWITCH", value_parser = Choice(&ZERO_COPY, "on off"))]
     pub zero_copy: Option<String>,
     /// Most freed memory to keep for reuse, such as 512M [OMPHIP_PARK_LIMIT]
-    #[arg(long, value_name = "SIZE", value_parser = park_limit)]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
     pub park_limit: Option<usize>,
     /// Log what is seen, adopted and released, on standard error [OMPHIP_LOG]
     #[arg(long, value_name = "LEVEL",
@@ -51,7 +60,7 @@ pub struct Options {
     pub command: Vec<OsString>,
 }
 
-fn park_limit(text: &str) -> Result<usize, String> {
+fn size(text: &str) -> Result<usize, String> {
     (PARK_LIMIT.parse(text)).ok_or_else(|| format!("expected {}", PARK_LIMIT.expected))
 }
 

@@ -27,6 +27,7 @@ const GRACE: Duration = Duration::from_secs(5);
 pub struct Supervisor {
     pub check: bool,
     pub require: bool,
+    pub strict: bool,
     pub quiet: bool,
     pub error_exitcode: Option<u8>,
     pub report: Option<PathBuf>,
@@ -64,7 +65,7 @@ impl Supervisor {
         }
         match (status.code(), self.error_exitcode) {
             (None, _) => signals::die_of(status.signal().unwrap_or(libc::SIGKILL)),
-            (_, Some(code)) if missed || tally.has_findings() => Ok(code.into()),
+            (_, Some(code)) if missed || tally.has_failing_findings(self.strict) => Ok(code.into()),
             (Some(0), None) if missed => Ok(Failure::OWN.into()),
             (Some(code), _) => Ok((code as u8).into()),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use omphip_common::report::{Coverage, Process};
+use omphip_common::report::{Coverage, Kind, Process};
 
 use super::descendants::Outsider;
 use crate::text::{counted, processes};
@@ -56,7 +56,11 @@ impl Tally {
         self.outsiders.values()
     }
 
-    pub fn has_findings(&self) -> bool {
+    pub fn has_failing_findings(&self, is_strict: bool) -> bool {
+        (self.findings.keys()).any(|kind| is_strict || kind != Kind::PossibleRace.name())
+    }
+
+    fn has_findings(&self) -> bool {
         !self.findings.is_empty()
     }
 

@@ -9,21 +9,37 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Process;
 
-/// Where launchers put a process's rank. Slurm's is last: under `mpirun` it numbers the daemons.
-const RANK_VARIABLES: [&str; 8] = [
-    "OMPI_COMM_WORLD_RANK",
-    "MV2_COMM_WORLD_RANK",
-    "PMIX_RANK",
-    "PMI_RANK",
-    "PALS_RANKID",
-    "ALPS_APP_PE",
-    "FLUX_TASK_RANK",
-    "SLURM_PROCID",
+/// Where launchers put a process's rank, and the number of ranks. Slurm's are last: under `mpirun`
+/// they count the daemons.
+const LAUNCHERS: [(&str, &[&str]); 8] = [
+    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
+    ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
+    ("PMIX_RANK", &["PMI_SIZE", "SLURM_STEP_NUM_TASKS"]),
+    ("PMI_RANK", &["PMI_SIZE"]),
+    ("PALS_RANKID", &["PMI_SIZE"]),
+    ("ALPS_APP_PE", &[]),
+    ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
+    ("SLURM_PROCID", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
 ];
 
-/// A process's MPI rank. `variable` reads that process's environment.
-pub fn rank(variable: impl Fn(&str) -> Option<String>) -> Option<u64> {
-    (RANK_VARIABLES.iter()).find_map(|name| variable(name)?.trim().parse().ok())
+/// A process's MPI rank, and the number of ranks. `variable` reads that process's environment.
+pub fn rank(variable: impl Fn(&str) -> Option<String>) -> (Option<u64>, Option<u64>) {
+    let number = |name: &str| variable(name)?.trim().parse().ok();
+    let found = LAUNCHERS
+        .iter()
+        .find_map(|(rank, sizes)| Some((number(rank)?, sizes)));
+    // A batch script has the rank 0 of all the tasks that it may start.
+    let is_script = variable("SLURM_JOB_ID").is_some() && variable("SLURM_STEP_ID").is_none();
+    let size_in = |sizes: &[&str]| {
+        sizes
+            .iter()
+            .filter(|name| !(is_script && name.starts_with("SLURM")))
+            .find_map(|name| number(name))
+    };
+    (
+        found.map(|(rank, _)| rank),
+        found.and_then(|(_, sizes)| size_in(sizes)),
+    )
 }
 
 pub fn host_name() -> String {
@@ -66,6 +82,28 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_batch_script_is_no_job_of_many_ranks() {
+        let of = |all: &str| {
+            rank(|name| {
+                all.split(' ')
+                    .find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
+            })
+        };
+        assert_eq!(
+            of("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_JOB_ID=5"),
+            (Some(0), None)
+        );
+        assert_eq!(
+            of("SLURM_PROCID=2 SLURM_NTASKS=8 SLURM_JOB_ID=5 SLURM_STEP_ID=0"),
+            (Some(2), Some(8))
+        );
+        assert_eq!(
+            of("SLURM_PROCID=0 SLURM_NTASKS=1 PMI_RANK=3 PMI_SIZE=4"),
+            (Some(3), Some(4))
+        );
+    }
 
     #[test]
     fn rank_and_pid_go_into_the_name() {

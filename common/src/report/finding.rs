@@ -13,11 +13,13 @@ pub enum Kind {
     HostAddress,
     WrongDevice,
     Race,
+    /// It fails a run only under `OMPHIP_STRICT`.
+    PossibleRace,
     GpuFault,
 }
 
 impl Kind {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::OutOfBounds,
         Self::UseAfterFree,
         Self::DoubleFree,
@@ -26,6 +28,7 @@ impl Kind {
         Self::HostAddress,
         Self::WrongDevice,
         Self::Race,
+        Self::PossibleRace,
         Self::GpuFault,
     ];
 
@@ -39,6 +42,7 @@ impl Kind {
             Self::HostAddress => "host-address",
             Self::WrongDevice => "wrong-device",
             Self::Race => "race",
+            Self::PossibleRace => "possible-race",
             Self::GpuFault => "gpu-fault",
         }
     }
@@ -84,6 +88,17 @@ impl Fact {
     /// The label of a kernel's name, which is demangled and suppressed as a function's is.
     pub const KERNEL: &str = "kernel";
 
+    /// That of the library function which the program has called. It is suppressed likewise.
+    pub const FUNCTION: &str = "function";
+    /// That of the note on a race which only the default mode keeps from showing.
+    pub const HIDDEN: &str = "hidden";
+    /// That of the file and line of an LLVM construct.
+    pub const PRAGMA: &str = "region at";
+
+    pub fn names_code(&self) -> bool {
+        self.is_kernel() || self.label == Self::FUNCTION
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.label == Self::KERNEL
     }
@@ -113,6 +128,15 @@ impl Frame {
 }
 
 impl Finding {
+    pub fn fails_the_run(&self, is_strict: bool) -> bool {
+        is_strict || self.kind != Kind::PossibleRace.name()
+    }
+
+    /// Where the faulty call is. A leak has none: its place is the allocation.
+    pub fn innermost_frame(&self) -> Option<&Frame> {
+        self.called_at.first().or(self.allocated_at.first())
+    }
+
     /// Every stack with its label, in the order in which they are shown.
     pub fn labelled_stacks(&self) -> impl Iterator<Item = (&str, &[Frame])> {
         let further = (self.stacks.iter()).map(|stack| (&*stack.label, &*stack.frames));
@@ -136,8 +160,17 @@ impl Finding {
             let text = format!("{bytes} bytes at {address}, from {origin}{device}");
             lines.push(labelled_line("block", &text));
         }
-        let facts = self.facts.iter();
-        lines.extend(facts.map(|fact| labelled_line(&fact.label, &fact.text)));
+        // A library's kernels have names of hundreds of characters, which its users never see.
+        let is_in_library = |index: usize| {
+            self.facts[..index]
+                .last()
+                .is_some_and(|it| it.label == Fact::FUNCTION)
+        };
+        for (index, fact) in self.facts.iter().enumerate() {
+            if !(fact.is_kernel() && is_in_library(index)) {
+                lines.push(labelled_line(&fact.label, &fact.text));
+            }
+        }
         for (label, frames) in self.labelled_stacks() {
             for (depth, place) in frames.iter().flat_map(&mut describe).enumerate() {
                 lines.push(labelled_line(if depth == 0 { label } else { "" }, &place));

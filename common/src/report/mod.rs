@@ -50,6 +50,11 @@ pub struct Report {
     pub calls: BTreeMap<String, Calls>,
     #[serde(default)]
     pub sites: Vec<CallSite>,
+    #[serde(default)]
+    pub times: Vec<Time>,
+    /// The value of `OMPHIP_ASYNC` that was in force at the end.
+    #[serde(default)]
+    pub async_mode: Option<String>,
     pub findings: Vec<Finding>,
     /// How many findings the suppression file kept out of `findings`.
     #[serde(default)]
@@ -75,6 +80,9 @@ pub struct Process {
     pub host: String,
     pub pid: u32,
     pub rank: Option<u64>,
+    /// How many ranks its launcher has started.
+    #[serde(default)]
+    pub ranks: Option<u64>,
     /// The time of the first block or call, in microseconds since 1970.
     pub started: u64,
 }
@@ -112,6 +120,34 @@ pub struct Device {
 pub struct Calls {
     pub total: u64,
     pub on_openmp: u64,
+}
+
+/// How long the calls took that one place in the program made to one function.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Time {
+    pub call: String,
+    /// The function of a library such as hipBLAS that has made the call for the program.
+    pub function: Option<String>,
+    /// For an MPI call that has buffers, whether any was a GPU's.
+    pub on_device: Option<bool>,
+    pub called_at: Option<Frame>,
+    /// The file and line of an LLVM construct.
+    pub pragma: Option<String>,
+    pub calls: u64,
+    pub bytes: u64,
+    pub nanoseconds: u64,
+    /// The part of that time which omphip's own waits took.
+    pub waited: u64,
+}
+
+/// What such calls are called in a table or on a timeline.
+pub fn call_label(call: &str, function: Option<&str>, on_device: Option<bool>) -> String {
+    match (function, on_device) {
+        (Some(function), _) => format!("{function}: {call}"),
+        (None, Some(true)) => format!("{call}, device memory"),
+        (None, Some(false)) => format!("{call}, host memory"),
+        (None, None) => call.into(),
+    }
 }
 
 /// The calls of one HIP function that one line of the program made on OpenMP memory.

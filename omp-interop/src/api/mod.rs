@@ -72,6 +72,7 @@ pub fn set_async_mode(number: c_int) -> Result<()> {
     // The environment's mode must not come later.
     settings::get();
     settings::set_async_mode(mode);
+    crate::entry::mpi::catch_up();
     Ok(())
 }
 

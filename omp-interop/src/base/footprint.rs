@@ -1,9 +1,10 @@
 //! The bytes that a fill or a copy touches, counted from the pointer that it was given.
 
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// A run of bytes, or evenly spaced rows of them, or evenly spaced slices of such rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Footprint {
     /// Where the first row starts.
     pub start: usize,
@@ -13,7 +14,7 @@ pub struct Footprint {
 }
 
 /// Something that comes `count` times, `pitch` bytes apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Repeat {
     pub count: usize,
     pub pitch: usize,

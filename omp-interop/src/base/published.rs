@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 /// Holds a `&'static T`, or nothing. A value that is replaced is never freed, because another
 /// thread may still use it, so values must be replaced rarely.
+#[repr(transparent)]
 pub struct Published<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
 
 impl<T: Send + Sync> Published<T> {

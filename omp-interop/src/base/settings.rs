@@ -17,13 +17,17 @@ pub struct Settings {
     pub park_limit: usize,
     pub zero_copy: bool,
     pub check: bool,
+    /// A possible race counts as a finding that fails the run.
+    pub strict: bool,
     pub error_exitcode: Option<u8>,
     /// The process must end if the shim cannot work in it.
     pub require: bool,
     pub suppressions: Option<PathBuf>,
     pub report: Option<PathBuf>,
-    /// The MPI rank, which goes into the name of the report.
-    pub rank: Option<u64>,
+    pub trace: Option<PathBuf>,
+    pub trace_limit: usize,
+    /// The MPI rank, and the number of ranks.
+    pub rank: (Option<u64>, Option<u64>),
     /// Where `omphip run --check` listens for findings.
     pub check_socket: Option<String>,
 }
@@ -34,11 +38,14 @@ static DEFAULTS: Settings = Settings {
     park_limit: 0,
     zero_copy: true,
     check: false,
+    strict: false,
     error_exitcode: None,
     require: false,
     suppressions: None,
     report: None,
-    rank: None,
+    trace: None,
+    trace_limit: 64 << 20,
+    rank: (None, None),
     check_socket: None,
 };
 
@@ -85,7 +92,11 @@ fn read_all() -> Settings {
     let error_exitcode = read(&variables::ERROR_EXITCODE).filter(|&status| status != 0);
     let (report, check) = (variables::REPORT.read(), read(&variables::CHECK));
     let check_socket = std::env::var(variables::CHECK_SOCKET).ok();
-    let is_reported = report.is_some() || check_socket.is_some();
+    let trace = variables::TRACE.read();
+    let is_reported = trace.is_some()
+        || report.is_some()
+        || check.unwrap_or(error_exitcode.is_some())
+        || check_socket.is_some();
     let rank = || omphip_common::report::file::rank(|name| std::env::var(name).ok());
     Settings {
         adopt: read(&variables::ADOPT).unwrap_or(DEFAULTS.adopt),
@@ -93,11 +104,14 @@ fn read_all() -> Settings {
         park_limit: read(&variables::PARK_LIMIT).unwrap_or(DEFAULTS.park_limit),
         zero_copy: read(&variables::ZERO_COPY).unwrap_or(DEFAULTS.zero_copy),
         check: check.unwrap_or(error_exitcode.is_some()),
+        strict: read(&variables::STRICT).unwrap_or(DEFAULTS.strict),
         error_exitcode,
         require: read(&variables::REQUIRE).unwrap_or(DEFAULTS.require),
         suppressions: variables::SUPPRESSIONS.read(),
         report,
-        rank: is_reported.then(rank).flatten(),
+        trace,
+        trace_limit: read(&variables::TRACE_LIMIT).unwrap_or(DEFAULTS.trace_limit),
+        rank: is_reported.then(rank).unwrap_or_default(),
         check_socket,
     }
 }

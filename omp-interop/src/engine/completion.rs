@@ -11,7 +11,7 @@ use crate::hip::call::{Shape, Timing};
 use crate::hip::operand::{Operand, Role};
 use crate::hip::past::{End, Past, Transfer, Way};
 use crate::hip::{self, HipScope, Status, Stream, ffi};
-use crate::rocr;
+use crate::{events, rocr};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The live streams from `omphip_stream_create`. No program had them without omphip.
@@ -192,7 +192,7 @@ pub fn before(stream: Stream, touched: &Touched) {
         && let Ok(scope) = HipScope::begin()
         && !stream.is_capturing()
     {
-        let _ = stream.wait(&scope);
+        let _ = events::waiting(|| stream.wait(&scope));
     }
 }
 
@@ -207,7 +207,7 @@ pub fn after_async(stream: Stream, touched: &Touched) -> Status {
     }
     unnoticed(|scope| match stream.captured_graph() {
         Some(graph) => Ok(graphs::mark(graph, in_graph)),
-        None if waits => wait_everywhere(scope, stream, touched),
+        None if waits => events::waiting(|| wait_everywhere(scope, stream, touched)),
         None => Ok(()),
     })
 }

@@ -1,11 +1,11 @@
-//! `OMPHIP_ASYNC=ordered`: before an OpenMP region, update, copy, unmap or free, all the HIP work
-//! that was queued earlier on that GPU has finished.
+//! `OMPHIP_ASYNC=ordered`: before an OpenMP region, update, copy, unmap or free, and before MPI uses
+//! memory that a GPU reaches, all the HIP work that was queued earlier on that GPU has finished.
 //!
 //! The wrappers only count the calls that queue work on each device. OpenMP waits for a device whose
 //! count has moved since it last did.
 
 use super::devices;
-use crate::base::ids::{Gpu, HipDevice, OmpDevice, Runtime};
+use crate::base::ids::{Address, Gpu, HipDevice, OmpDevice, Runtime};
 use crate::base::messages::say_once;
 use crate::base::process;
 use crate::base::settings::{self, Async};
@@ -13,7 +13,7 @@ use crate::base::system::{self, ThreadId};
 use crate::hip::{self, HipScope, Stream};
 use crate::loader::{self, caller};
 use crate::openmp::numbers;
-use crate::rocr;
+use crate::{events, mpi, rocr};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -53,11 +53,24 @@ pub fn queued(stream: Stream) {
 
 /// OpenMP is about to work on this device, or on any if it is not known.
 pub fn wait_before(runtime: Runtime, openmp_device: Option<OmpDevice>) {
+    wait_for(|device| !openmp_device.is_some_and(|it| is_another_gpu(runtime, it, device)));
+}
+
+/// The same for an MPI call, unless its buffers are plain host memory that no GPU reaches.
+pub fn wait_before_mpi(call: &mpi::Call<'_>) {
+    let is_reached = |address: Address| {
+        let place = rocr::running().and_then(|rocr| rocr.topology.place_at(address));
+        // With `MPI_BOTTOM` the datatype has the addresses.
+        address.is_null() || place.is_some() || rocr::svm::reaches_everything()
+    };
+    wait_for(|_| call.is_start() || call.addresses().any(is_reached));
+}
+
+fn wait_for(is_concerned: impl Fn(HipDevice) -> bool) {
     for (device, counts) in (0..).map(HipDevice).zip(&DEVICES[..IN_USE.load(Acquire)]) {
         let queued = counts.queued.load(Acquire);
         let is_outstanding = queued != counts.finished.load(Acquire);
-        let is_another = |number| is_another_gpu(runtime, number, device);
-        if is_outstanding && !openmp_device.is_some_and(is_another) && drain(device) {
+        if is_outstanding && is_concerned(device) && events::waiting(|| drain(device)) {
             counts.finished.fetch_max(queued, Release);
         }
     }

@@ -9,6 +9,8 @@ pub mod guard;
 pub mod life;
 pub mod look_up;
 mod modules;
+pub mod mpi;
+pub mod passing;
 mod rocr_environment;
 mod rocr_hooks;
 pub mod rocr_tool;

@@ -1,6 +1,6 @@
 //! What the shim does when a module is loaded. Until a GPU runtime is there, that is only to look.
 
-use super::{look_up, rocr_environment};
+use super::{look_up, mpi, rocr_environment};
 use crate::base::process::{self, Phase};
 use crate::loader::{self, HIP, Module, ROCR, binding, caller};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,6 +13,7 @@ pub(super) fn meet(module: &Module<'_>) {
         loader::forget_cached();
         caller::forget_known_modules();
     }
+    mpi::meet(module);
     if module.is_named(ROCR) {
         meet_rocr(module);
         if process::phase() == Phase::Running {
@@ -27,6 +28,7 @@ pub(super) fn meet(module: &Module<'_>) {
 
 /// For the modules that came before the shim, or that it has not heard of.
 pub(super) fn catch_up() {
+    mpi::catch_up();
     loader::find_map(|module| module.is_named(ROCR).then(|| meet_rocr(module)));
     if loader::is_loaded(HIP) {
         meet_hip();

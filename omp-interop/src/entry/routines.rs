@@ -87,25 +87,3 @@ pub fn freeing(
     }
     true
 }
-
-/// Before `omp_target_memcpy`. Each end is an address and its device.
-#[inline]
-pub fn copying(
-    runtime: Runtime,
-    target: (Address, OmpDevice),
-    source: (Address, OmpDevice),
-    size: usize,
-) {
-    for (_, device) in [target, source] {
-        constructs::before(runtime, Some(device));
-    }
-    if events::are_followed() {
-        guard::own_work(|| {
-            events::tell(Event::RoutineCopies {
-                target,
-                source,
-                size,
-            })
-        });
-    }
-}

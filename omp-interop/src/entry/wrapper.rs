@@ -65,7 +65,8 @@ impl Wrapper {
         };
         let is_counted = timing.stream().is_some() && ordered::is_on();
         let real = self.direct.get().filter(|_| !is_counted)?;
-        (operands.into_iter().all(needs_no_work) || is_early_copy()).then_some(real)
+        let is_settled = operands.into_iter().all(needs_no_work) || is_early_copy();
+        (is_settled && (shape.is_none() || zero_copy::leaves_alone(&describe))).then_some(real)
     }
 
     /// Everything else.
@@ -132,7 +133,12 @@ impl Wrapper {
             ),
             false => forward(),
         };
-        guard::own_work(|| self.finish(call, &touched, status)).unwrap_or(status)
+        let finish = || {
+            let status = self.finish(call, &touched, status);
+            events::tell(Event::Finished);
+            status
+        };
+        guard::own_work(finish).unwrap_or(status)
     }
 
     /// Adopts the operands. `None` when the call is only to be forwarded.
@@ -143,9 +149,11 @@ impl Wrapper {
             return None;
         }
         let is_off = settings::get().adopt == Adopt::Off;
+        if call.shape.is_some() && !is_off {
+            zero_copy::start_beside_cray();
+        }
         if self.direct.get().is_none() && (is_off || !events::are_followed()) {
-            let is_rewritten =
-                || call.shape.is_some() && (zero_copy::is_on() || host_copies::are_needed());
+            let is_rewritten = || call.shape.is_some() && host_copies::are_needed();
             (self.direct).fill(|| self.next.settled().filter(|_| !is_rewritten()));
         }
         let is_own_call = thread::with(|thread| {

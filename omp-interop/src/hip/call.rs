@@ -58,8 +58,17 @@ pub enum NodeEdit {
 pub enum Effect {
     /// It launches a kernel, and then records this event unless that is null.
     Launches(Stream, Address),
-    LaunchesGraph(Stream),
-    Instantiates(Address),
+    LaunchesGraph(Stream, Address),
+    /// It writes the handle of a clone of the graph, or of an executable one, to `copy`.
+    CopiesGraph {
+        copy: *const Address,
+        graph: Address,
+        is_executable: bool,
+    },
+    /// The executable graph takes the parameters of the other.
+    UpdatesGraph(Address, Address),
+    /// It destroys or changes this graph, or else a node of some graph.
+    ForgetsGraph(Option<Address>),
     Records(Address, Stream),
     /// Later work on the stream follows the event.
     Follows(Stream, Address),

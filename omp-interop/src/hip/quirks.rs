@@ -48,11 +48,6 @@ impl Version {
         is_from_6_4()
     }
 
-    /// HIP's kernels for plain fills and copies once took a block's base and an offset.
-    pub fn blits_take_exact_addresses(self) -> bool {
-        is_from_6_4()
-    }
-
     /// HIP 5.7's `hipStreamSynchronize` can return early while other threads use the stream.
     pub fn stream_waits_can_end_early(self) -> bool {
         self.major == 5 && !self.before_5_5
@@ -78,14 +73,9 @@ impl Version {
         self.major == 5
     }
 
-    /// Whether this `hipPointer_attribute` is answered for device memory, and refused for the host's.
-    pub fn refuses_for_the_host(self, attribute: c_int) -> bool {
-        const CONTEXT: c_int = 1;
-        const POOL: c_int = 17;
-        match attribute {
-            CONTEXT => self.major == 6 && is_from_6_4(),
-            _ => attribute == POOL && self.major >= 7,
-        }
+    /// `HIP_POINTER_ATTRIBUTE_CONTEXT` is answered for device memory, and refused for the host's.
+    pub fn tells_a_pointers_context(self) -> bool {
+        is_from_6_4()
     }
 
     /// Later releases wait for the device and succeed, without freeing anything.

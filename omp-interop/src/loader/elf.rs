@@ -275,6 +275,17 @@ impl<'a> Tables<'a> {
         self.name(relocation.symbol as usize)
     }
 
+    /// The exported function or variable that holds `address`.
+    pub fn name_at(&self, address: usize) -> Option<&'a CStr> {
+        let holds_it = |&index: &usize| {
+            let symbol = self.entry(index);
+            address.wrapping_sub(self.base + symbol.st_value as usize) < symbol.st_size as usize
+        };
+        self.hashed_symbols()
+            .find(holds_it)
+            .map(|index| self.name(index))
+    }
+
     /// The name of each symbol that the module defines.
     pub fn names(&self) -> impl Iterator<Item = &'a CStr> {
         self.hashed_symbols().map(|index| self.name(index))

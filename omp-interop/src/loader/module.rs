@@ -125,6 +125,10 @@ impl<'a> Module<'a> {
         self.tables().extent_of(name)
     }
 
+    pub fn name_at(&self, address: usize) -> Option<&'a CStr> {
+        self.tables().name_at(address)
+    }
+
     pub fn build_id(&self) -> Option<&'a [u8]> {
         const GNU_BUILD_ID: u32 = 3;
         self.segments(libc::PT_NOTE).find_map(|(span, _)| {

@@ -1,9 +1,12 @@
 //! The OpenMP runtimes: their routines, their device numbers, and which of them may be called.
 
 pub mod cache;
+mod construct;
 pub mod ffi;
 pub mod numbers;
 pub mod ompt;
+
+pub use construct::{Construct, Entry};
 
 use crate::base::ids::Runtime;
 use crate::blocks::{Block, REGISTRY};

@@ -15,6 +15,21 @@ pub struct Variable {
     pub agent: Handle,
 }
 
+/// An executable that has just been frozen.
+pub struct Frozen(Handle);
+
+impl Frozen {
+    /// # Safety
+    /// The executable is frozen, and outlives the result.
+    pub unsafe fn new(executable: Handle) -> Self {
+        Self(executable)
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.0
+    }
+}
+
 type Visit = unsafe extern "C" fn(Handle, Handle, *mut Vec<Handle>) -> HsaStatus;
 
 /// The start of the table of ROCr's loader extension.
@@ -123,20 +138,5 @@ mod tests {
         for length in [0, 41, 64, image.len() / 2] {
             assert_eq!(objects_in(&image[..length]), []);
         }
-    }
-}
-
-/// An executable that has just been frozen.
-pub struct Frozen(Handle);
-
-impl Frozen {
-    /// # Safety
-    /// The executable is frozen, and outlives the result.
-    pub unsafe fn new(executable: Handle) -> Self {
-        Self(executable)
-    }
-
-    pub fn handle(&self) -> Handle {
-        self.0
     }
 }

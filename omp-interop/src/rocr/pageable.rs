@@ -1,16 +1,11 @@
 //! What ROCr knows about memory that it did not allocate.
 
-use super::ffi::{self, PointerInfo};
+use super::ffi::PointerInfo;
 use crate::base::ids::Address;
 
 const UNKNOWN: u32 = 0;
 const ALLOCATED: u32 = 1;
 const LOCKED: u32 = 2;
-
-/// Whether `address` lies in none of ROCr's allocations. A runtime may have locked its page.
-pub fn is_foreign(address: Address) -> bool {
-    ffi::allocation_at(address).is_some_and(|info| matches!(info.kind, UNKNOWN | LOCKED))
-}
 
 /// Where the locked host memory that ROCr has described starts, if it is that.
 pub fn locked_base(info: &PointerInfo) -> Option<Address> {

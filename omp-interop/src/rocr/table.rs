@@ -158,7 +158,7 @@ impl<F: Copy> NextHook<F> {
         Self(AtomicUsize::new(0), PhantomData)
     }
 
-    /// Puts `hook` into the slot of `function`, if that is where `position` says.
+    /// Puts `hook` into the slot of `function`, if that is where `position` says. Tells whether it is.
     ///
     /// # Safety
     /// `tables` is an `HsaApiTable` in which [`super::hook`] has succeeded, ROCr is still starting,
@@ -169,7 +169,7 @@ impl<F: Copy> NextHook<F> {
         position: Position,
         function: &CStr,
         hook: F,
-    ) {
+    ) -> bool {
         // SAFETY: the caller vouches for the tables, and `find` has tested the slot.
         unsafe {
             let tables = &*tables.cast::<Tables>();
@@ -181,6 +181,7 @@ impl<F: Copy> NextHook<F> {
                 self.0.store(*slot, Relaxed);
                 slot.cast::<F>().write(hook);
             }
+            slot.is_some()
         }
     }
 

@@ -57,24 +57,26 @@ hip_wrappers! {
     "hip_6.2" hipDrvGraphAddMemFreeNode (out: Out, graph: Address, after: List, count: usize, p: Address) asks(p);
 
     // Whole graphs, which pass on whether their launch waits.
-    "hip_4.5" hipGraphClone (out: Out, graph: Address) plain(), |f| devices::copy_graph(out, graph, f);
+    "hip_4.5" hipGraphClone (out: Out, graph: Address) does(CopiesGraph { copy: out, graph, is_executable: false }),
+        |f| devices::copy_graph(out, graph, f);
     "hip_4.5" hipGraphAddChildGraphNode (out: Opaque, graph: Address, after: Opaque, count: usize, child: Address) plain(),
         |f| devices::then(f, || graphs::included(graph, child));
     "hip_4.5" hipGraphExecChildGraphNodeSetParams (exec: Address, node: Opaque, child: Address) plain(),
         |f| devices::then(f, || graphs::included(exec, child));
-    "hip_4.5" hipGraphExecUpdate (exec: Address, graph: Address, bad_node: Opaque, result: Opaque) plain(),
+    "hip_4.5" hipGraphExecUpdate (exec: Address, graph: Address, bad_node: Opaque, result: Opaque) does(UpdatesGraph(exec, graph)),
         |f| devices::then(f, || graphs::included(exec, graph));
-    "hip_4.3" hipGraphDestroy (graph: Address) plain(), |f| devices::before(f, || graphs::forget_with_nodes(graph));
-    "hip_4.5" hipGraphDestroyNode (node: Address) plain(), |f| devices::before(f, || graphs::forget(node));
-    "hip_4.3" hipGraphExecDestroy (exec: Address) plain(), |f| devices::before(f, || graphs::forget(exec));
+    "hip_4.3" hipGraphDestroy (graph: Address) does(ForgetsGraph(Some(graph))),
+        |f| devices::before(f, || graphs::forget_with_nodes(graph));
+    "hip_4.5" hipGraphDestroyNode (node: Address) does(ForgetsGraph(None)), |f| devices::before(f, || graphs::forget(node));
+    "hip_4.3" hipGraphExecDestroy (exec: Address) does(ForgetsGraph(Some(exec))), |f| devices::before(f, || graphs::forget(exec));
 
     // Executable graphs.
-    "hip_4.3" hipGraphInstantiate (out: Out, graph: Address, bad_node: Opaque, log: Opaque, n: usize) does(Instantiates(graph)),
+    "hip_4.3" hipGraphInstantiate (out: Out, graph: Address, bad_node: Opaque, log: Opaque, n: usize) does(CopiesGraph { copy: out, graph, is_executable: true }),
         |f| devices::copy_graph(out, graph, f);
-    "hip_4.5" hipGraphInstantiateWithFlags (out: Out, graph: Address, flags: u64) does(Instantiates(graph)),
+    "hip_4.5" hipGraphInstantiateWithFlags (out: Out, graph: Address, flags: u64) does(CopiesGraph { copy: out, graph, is_executable: true }),
         |f| devices::copy_graph(out, graph, f);
-    "hip_6.1" hipGraphInstantiateWithParams (out: Out, graph: Address, params: Opaque) does(Instantiates(graph)),
+    "hip_6.1" hipGraphInstantiateWithParams (out: Out, graph: Address, params: Opaque) does(CopiesGraph { copy: out, graph, is_executable: true }),
         |f| devices::copy_graph(out, graph, f);
-    "hip_4.3" hipGraphLaunch + "hip_5.3" (exec: Address, s: Stream) does(LaunchesGraph(s)).on(s),
+    "hip_4.3" hipGraphLaunch + "hip_5.3" (exec: Address, s: Stream) does(LaunchesGraph(s, exec)).on(s),
         |f| devices::launch_graph(exec, s, f);
 }

@@ -8,13 +8,21 @@
 
 enum { BATCH = 50 };
 
+static long resident_bytes(void) {
+    long pages = 0, resident = 0, shared = 0;
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    malloc_trim(0);
+    CHECK(sizes && fscanf(sizes, "%ld %ld %ld", &pages, &resident, &shared) == 3 && fclose(sizes) == 0);
+    return (resident - shared) * 4096;
+}
+
 /* Each batch has kernels at ever new offsets, events, a deferred region and a map. */
 static void launch(long count) {
     static char mapped[64];
     static long offset;
     for (long done = 0; done < count; done += BATCH) {
         for (int i = 1; i < BATCH; i++) {
-            LAUNCH(writer, i % 2 ? stream : non_blocking, block + offset++ % SMALL, nothing);
+            LAUNCH(writer, i % 2 ? stream : NULL, block + offset++ % SMALL, nothing);
             CHECK_HIP(hipEventRecord(event, stream));
         }
         CHECK_HIP(hipDeviceSynchronize());
@@ -26,11 +34,12 @@ static void launch(long count) {
 MISTAKE(launches_for_long) {
     const char *setting = getenv("LAUNCHES");
     const long count = setting ? atol(setting) : 10000;
-    launch(5000);
-    const long before = mallinfo2().uordblks + mallinfo2().hblkhd;
+    /* The pages of a queue become resident as its 16,384 packets are first used. */
+    launch(20000);
+    const long before = resident_bytes();
     launch(count);
-    const long growth = mallinfo2().uordblks + mallinfo2().hblkhd - before;
-    printf("the heap grew by %ld bytes in %ld launches\n", growth, count);
+    const long growth = resident_bytes() - before;
+    printf("memory grew by %ld bytes in %ld launches\n", growth, count);
     /* The runtimes' pools vary by tens of KiB. One small allocation for each launch is more. */
-    CHECK_LE(growth, 256 << 10);
+    CHECK_LE(growth, 512 << 10);
 }

@@ -21,6 +21,25 @@ MISTAKE(kernel_runs_past_hips_block) {
     CHECK_HIP(hipFree(native));
 }
 
+MISTAKE(new_hip_kernel_writes_before_a_block) {
+    char *own = omp_target_alloc(20000, 0);
+    LAUNCH(writer, stream, own - !mended, 1);
+    CHECK_HIP(hipStreamSynchronize(stream));
+    omp_target_free(own, 0);
+}
+
+MISTAKE(kernel_writes_to_pageable_memory) {
+    LAUNCH(writer, stream, mended ? block : field + 8192, 1); /* called: gpu-fault */
+}
+
+MISTAKE(kernel_is_given_the_host_address_of_registered_memory) {
+    char *page = field + 8192 - (size_t)field % 4096, *on_gpu;
+    CHECK_HIP(hipHostRegister(page, 4096, 0));
+    CHECK_HIP(hipHostGetDevicePointer((void **)&on_gpu, page, 0));
+    LAUNCH(reader, stream, mended ? on_gpu : page, 1);
+    CHECK_HIP(hipHostUnregister(page));
+}
+
 /* The rest hide the pointer in memory, where no check of arguments finds it. */
 static void write_through(char *hidden) {
     char **cell = (char **)block;

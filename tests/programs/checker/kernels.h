@@ -18,6 +18,17 @@ void launch_on_member(char *bytes, int count, hipStream_t stream);
 /* Sets the bytes from `first` to `end`, which is one past the last. */
 void launch_on_range(char *first, char *end, hipStream_t stream);
 
+/* Sets every `stride`th number from `first` to before `end`. */
+void set_every(int stride, double *x, int first, int end, double value, hipStream_t stream);
+
+/* Sets those numbers of `out` to twice those of `in`. */
+void double_into(double *out, const double *in, int first, int end, hipStream_t stream);
+
+/* Sets the numbers to which the first entry of the table points. */
+void set_through(double **table, int count, hipStream_t stream);
+
+void wait_for_flag(int *flag, hipStream_t stream);
+
 /* Launches `writer` through one of HIP's launch functions and gives that function's name, or null
  * when `way` is past the last. A function that takes a stop event is given `stop`. */
 const char *launch_in_way(int way, char *bytes, int count, hipStream_t stream, hipEvent_t stop);

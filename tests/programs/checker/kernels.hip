@@ -29,6 +29,36 @@ __global__ void write_range(char *first, char *end) {
     if (first < end) first[0] = end[-1] = 3;
 }
 
+__global__ void set_numbers(int stride, double *x, int first, int end, double value) {
+    for (int i = first; i < end; i += stride) x[i] = value;
+}
+
+__global__ void double_numbers(double *out, const double *in, int first, int end) {
+    for (int i = first; i < end; i++) out[i] = 2 * in[i];
+}
+
+__global__ void set_first_entry(double **table, int count) {
+    for (int i = 0; i < count; i++) table[0][i] = 1;
+}
+
+__global__ void spin(volatile int *flag) {
+    while (!*flag) {}
+}
+
+void set_every(int stride, double *x, int first, int end, double value, hipStream_t stream) {
+    set_numbers<<<1, 1, 0, stream>>>(stride, x, first, end, value);
+}
+
+void double_into(double *out, const double *in, int first, int end, hipStream_t stream) {
+    double_numbers<<<1, 1, 0, stream>>>(out, in, first, end);
+}
+
+void set_through(double **table, int count, hipStream_t stream) {
+    set_first_entry<<<1, 1, 0, stream>>>(table, count);
+}
+
+void wait_for_flag(int *flag, hipStream_t stream) { spin<<<1, 1, 0, stream>>>(flag); }
+
 const void *writer() { return reinterpret_cast<const void *>(write_bytes); }
 const void *reader() { return reinterpret_cast<const void *>(read_bytes); }
 

@@ -1,4 +1,5 @@
-/* Wrong pointers among the arguments of kernels. The kernels leave them alone, and so survive. */
+/* Wrong pointers among the arguments of kernels. The kernels leave them alone, and so survive.
+ * For most kinds of memory that is no mistake, and those twins are not marked. */
 
 #include "twins.h"
 
@@ -19,7 +20,7 @@ MISTAKE(kernel_gets_pageable_memory) {
     CHECK_HIP(hipHostMalloc((void **)&pinned, SMALL, 0));
     LAUNCH(reader, stream, pinned, 1);
     LAUNCH(reader, stream, NULL, nothing);
-    LAUNCH(writer, stream, mended ? pinned : pageable, nothing); /* called: host-address */
+    LAUNCH(writer, stream, mended ? pinned : pageable, nothing);
     CHECK_HIP(hipHostFree(pinned));
     free(pageable);
 }
@@ -29,7 +30,7 @@ MISTAKE(kernel_gets_memory_that_is_no_longer_registered) {
     CHECK_HIP(hipHostRegister(pageable, 4096, 0));
     CHECK_HIP(hipHostGetDevicePointer((void **)&registered, pageable, 0));
     if (!mended) CHECK_HIP(hipHostUnregister(pageable));
-    LAUNCH(writer, stream, mended ? registered : pageable, nothing); /* called: host-address */
+    LAUNCH(writer, stream, mended ? registered : pageable, nothing);
     if (mended) CHECK_HIP(hipHostUnregister(pageable));
     free(pageable);
 }
@@ -44,41 +45,34 @@ MISTAKE(clang_region_lacks_a_map) {
     char *pageable = malloc(SMALL);
     const int bytes = nothing;
 #pragma omp target data map(alloc : pageable[0 : SMALL]) if (mended)
-#pragma omp target /* called: host-address */
+#pragma omp target
     for (int i = 0; i < bytes; i++)
         pageable[i] = 2;
     free(pageable);
 }
 
-MISTAKE(kernel_gets_a_freed_block) {
-    char *freed = omp_target_alloc(LARGE, 0);                /* allocated */
-    omp_target_free(freed, 0);                               /* freed */
-    LAUNCH(writer, stream, mended ? block : freed, nothing); /* called: use-after-free */
+MISTAKE(kernel_and_region_get_a_freed_block) {
+    char *freed = omp_target_alloc(LARGE, 0);
+    omp_target_free(freed, 0);
+    LAUNCH(writer, stream, freed, nothing);
+    REGION(freed, nothing);
 }
 
-MISTAKE(kernel_gets_a_small_map_that_has_ended) {
+MISTAKE(clang_kernel_writes_a_small_map_that_has_ended) {
 #pragma omp target enter data map(alloc : host[0 : 999]) /* allocated */
     char *copy = omp_get_mapped_ptr(host, 0);
 #pragma omp target exit data map(delete : host[0 : 999]) if (!mended) /* freed */
-    LAUNCH(writer, stream, copy, nothing); /* called: use-after-free */
+    LAUNCH(writer, stream, copy, 8); /* called: use-after-free */
     CHECK_HIP(hipStreamSynchronize(stream));
 #pragma omp target exit data map(delete : host[0 : 999])
 }
 
-MISTAKE(region_gets_freed_hip_memory) {
-    void *freed;
-    REGION(block, nothing);
-    CHECK_HIP(hipMalloc(&freed, LARGE));     /* allocated */
-    CHECK_HIP(hipFree(freed));               /* freed */
-    REGION(mended ? block : freed, nothing); /* called: use-after-free */
-}
-
-MISTAKE(graph_outlives_its_block) {
+MISTAKE(clang_graph_outlives_a_small_block) {
     hipGraph_t graph;
     hipGraphExec_t executable;
-    char *gone = omp_target_alloc(LARGE, 0); /* allocated */
+    char *gone = omp_target_alloc(333, 0); /* allocated */
     CHECK_HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
-    LAUNCH(writer, stream, gone, nothing);
+    CHECK_HIP(hipMemsetAsync(gone, 1, 333, stream));
     CHECK_HIP(hipStreamEndCapture(stream, &graph));
     CHECK_HIP(hipGraphInstantiate(&executable, graph, NULL, NULL, 0));
     if (!mended) omp_target_free(gone, 0);         /* freed */
@@ -87,10 +81,9 @@ MISTAKE(graph_outlives_its_block) {
     if (mended) omp_target_free(gone, 0);
 }
 
-/* The two that follow are correct even when they are not mended. */
-
+/* The first blocks of a site have unmapped pages between them. */
 MISTAKE(range_ends_where_a_freed_block_starts) {
-    enum { PAGE = 4096, COUNT = 8 };
+    enum { PAGE = 4096, COUNT = 80 };
     char *pages[COUNT];
     int pairs = 0;
     for (int i = 0; i < COUNT; i++)

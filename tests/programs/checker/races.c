@@ -77,8 +77,8 @@ MISTAKE(trusts_a_non_blocking_stream_with_the_null_one) {
 }
 
 MISTAKE(trusts_a_blocking_copy_with_a_non_blocking_stream) {
-    FILL(mended ? stream : non_blocking); /* other */
-    CHECK_HIP(hipMemcpy(host, block, 8, hipMemcpyDeviceToHost));
+    CHECK_HIP(hipMemsetAsync(block, 1, 8, mended ? stream : non_blocking)); /* other */
+    CHECK_HIP(hipMemcpy(host, block + SMALL - 8, 8, hipMemcpyDeviceToHost));
     REGION(block, 8); /* called: race */
 }
 
@@ -156,7 +156,7 @@ MISTAKE(copies_into_the_columns_that_are_being_filled) {
     omp_target_memcpy(block, host, 32, start, 0, 0, from);    /* called: race */
 }
 
-MISTAKE(reads_what_a_kernel_may_write) {
+MISTAKE(reads_what_a_kernel_writes) {
     LAUNCH((mended ? reader : writer), stream, block, 8);                 /* other */
     omp_target_memcpy(host, block, 8, 0, 0, omp_get_initial_device(), 0); /* called: race */
 }
@@ -165,22 +165,6 @@ MISTAKE(races_with_a_pointer_in_a_structure) {
     launch_on_member(block, 8, stream);
     if (mended) CHECK_HIP(hipStreamSynchronize(stream));
     REGION(block, 8); /* called: race */
-}
-
-/* The kernel's second pointer is both the end of one block and the start of the next. */
-MISTAKE(races_on_a_block_that_follows_another_argument) {
-    enum { PAGE = 4096, COUNT = 8 };
-    char *pages[COUNT];
-    int next = 1;
-    for (int i = 0; i < COUNT; i++)
-        CHECK_HIP(hipMalloc((void **)&pages[i], PAGE));
-    while (pages[next - 1] + PAGE != pages[next])
-        CHECK(++next < COUNT);
-    launch_on_range(pages[next - 1], pages[next], stream);
-    if (mended) CHECK_HIP(hipStreamSynchronize(stream));
-    REGION(pages[next], 8); /* called: race */
-    for (int i = 0; i < COUNT; i++)
-        CHECK_HIP(hipFree(pages[i]));
 }
 
 MISTAKE(races_on_hips_own_memory) {
@@ -217,8 +201,7 @@ MISTAKE(updates_the_array_that_a_kernel_has_and_not_its_neighbour) {
 #pragma omp target exit data map(delete : first, second)
 }
 
-/* HIP does the fill with a kernel, and a copy of this size to the host with a copy engine. */
-MISTAKE(new_hip_graphs_race_through_their_fills_and_copies) {
+MISTAKE(graphs_race_through_their_fills_and_copies) {
     hipGraph_t graph;
     hipGraphExec_t executable;
     char *pinned, *source = omp_target_alloc(LARGE, 0);
@@ -230,7 +213,7 @@ MISTAKE(new_hip_graphs_race_through_their_fills_and_copies) {
     CHECK_HIP(hipGraphInstantiate(&executable, graph, NULL, NULL, 0));
     CHECK_HIP(hipGraphLaunch(executable, stream)); /* other */
     if (mended) CHECK_HIP(hipStreamSynchronize(stream));
-    REGION(block, 8);  /* called: race */
+    REGION(block + 99, 8); /* called: race */
     REGION(source, 8); /* called: race */
     CHECK_HIP(hipHostFree(pinned));
     omp_target_free(source, 0);

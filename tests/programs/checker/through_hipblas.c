@@ -22,6 +22,8 @@ static hipblasHandle_t blas;
 #define ON_GPU(array) ((double *)omp_get_mapped_ptr(array, 0))
 
 static void begin(void) {
+    for (int i = 0; i < N * N; i++)
+        a[i] = 1;
     if (!blas) BLAS(hipblasCreate(&blas));
     BLAS(hipblasSetStream(blas, stream));
 #pragma omp target enter data map(to : a, c)

@@ -17,8 +17,11 @@ void register_twin(struct twin *twin) {
     twins = twin;
 }
 
-static void run(const struct twin *twin) {
+static void run(const struct twin *twin, bool is_last) {
+    static char zeros[SMALL];
+    if (before_each) before_each();
     CHECK((block = omp_target_alloc(SMALL, 0)));
+    CHECK_EQ(omp_target_memcpy(block, zeros, SMALL, 0, 0, 0, omp_get_initial_device()), 0);
     CHECK_HIP(hipStreamCreate(&stream));
     CHECK_HIP(hipStreamCreate(&other_stream));
     CHECK_HIP(hipStreamCreateWithFlags(&non_blocking, hipStreamNonBlocking));
@@ -33,6 +36,7 @@ static void run(const struct twin *twin) {
     CHECK_HIP(hipStreamDestroy(other_stream));
     CHECK_HIP(hipStreamDestroy(non_blocking));
     omp_target_free(block, 0);
+    if (after_each) after_each(is_last);
 }
 
 int main(int argc, char **argv) {
@@ -41,7 +45,7 @@ int main(int argc, char **argv) {
         while (twin && strcmp(twin->name, argv[argument]) != 0)
             twin = twin->next;
         if (twin)
-            run(twin);
+            run(twin, argument == argc - 1);
         else if (strcmp(argv[argument], "mended") == 0)
             mended = true;
         else

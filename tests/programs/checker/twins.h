@@ -1,7 +1,8 @@
 /* Mistakes that each have a mended twin. The program runs the mistakes that its arguments name,
  * and mends those that follow the argument "mended".
  *
- * scenarios/checker.rs reads the comments at the ends of lines. Each "called" is a finding, and
+ * scenarios/checker.rs reads the comments at the ends of lines. Each "called" is a finding, as is
+ * each "found", whose line is in a helper, and
  * "other", "allocated" and "freed" are further places that the function's findings must show. */
 #ifndef TWINS_H
 #define TWINS_H
@@ -20,7 +21,7 @@ extern bool mended;
 /* Zero, which the compilers cannot know. A kernel that is given it leaves its pointer alone. */
 extern volatile int nothing;
 
-/* A device block of SMALL bytes, and streams with no work on them. Each mistake gets new ones. */
+/* A device block of SMALL zeros, and streams with no work on them. Each mistake gets new ones. */
 extern char *block;
 extern hipStream_t stream, other_stream, non_blocking;
 extern hipEvent_t event, other_event;
@@ -30,6 +31,9 @@ struct twin {
     void (*run)(void);
     struct twin *next;
 };
+
+/* A program may define these, to be run around each mistake. */
+__attribute__((weak)) void before_each(void), after_each(bool is_last);
 
 void register_twin(struct twin *twin);
 

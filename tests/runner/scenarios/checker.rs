@@ -2,6 +2,8 @@
 
 #[path = "checker/findings.rs"]
 mod findings;
+#[path = "checker/messages.rs"]
+pub mod messages;
 #[path = "checker/reports.rs"]
 mod reports;
 #[path = "checker/twins.rs"]
@@ -136,6 +138,7 @@ pub fn register(suite: &mut Suite) {
 
     reports::register(suite);
     twins::register(suite);
+    messages::register(suite);
 }
 
 /// `omphip run --check`, on a large BAR, where HIP's answer to a host address is no crash.

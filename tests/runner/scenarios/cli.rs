@@ -12,6 +12,8 @@ mod run;
 mod sites;
 #[path = "cli/suppressions.rs"]
 mod suppressions;
+#[path = "cli/times.rs"]
+mod times;
 
 use omphip_tests::{Launch, Result, Suite, product};
 
@@ -33,6 +35,7 @@ pub fn register(suite: &mut Suite) {
     suppressions::register(suite);
     report::register(suite);
     sites::register(suite);
+    times::register(suite);
     doctor::register(suite);
 }
 

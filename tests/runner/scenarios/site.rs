@@ -110,7 +110,7 @@ fn compile(folder: &Path, name: &str, flags: &[&str]) -> Result<PathBuf> {
 }
 
 /// The Python of a virtual environment in the build folder, which `make` fills on first use.
-fn python_with_wheels() -> Result<PathBuf> {
+pub fn python_with_wheels() -> Result<PathBuf> {
     let shim = product::shim()?;
     let build_folder = shim.ancestors().nth(2).expect("the shim is in release/");
     let wheels = build_folder.join("tools/site");

@@ -3,12 +3,12 @@
 use super::finding::{self, Finding};
 use super::ledger::{Fate, LedgerEntry, Origin};
 use super::races::{self, Operation};
-use super::{queries, state};
+use super::{edges, maps, queries, state};
 use crate::report::stack;
-use omp_interop::base::ids::{Address, OmpDevice, Place};
+use omp_interop::base::ids::{Address, OmpDevice, Place, Runtime};
 use omp_interop::hip::operand::{Operand, Role, any};
 use omp_interop::loader;
-use omp_interop::openmp::ompt;
+use omp_interop::openmp::ffi;
 use omphip_common::report::{Frame, Kind};
 use std::cell::Cell;
 
@@ -32,8 +32,13 @@ pub fn hip_call(call: &'static str, operands: &[Operand]) {
     }
 }
 
-pub fn omp_copy(call: &'static str, sides: [(Address, OmpDevice); 2], extent: usize) {
-    let gpus = queries::devices_in_use();
+pub fn omp_copy(
+    call: &'static str,
+    runtime: Runtime,
+    sides: [(Address, OmpDevice); 2],
+    extent: usize,
+) {
+    let (gpus, host) = (queries::devices_in_use(), ffi::device_count(runtime));
     for (address, device) in sides.into_iter().filter(|_| extent > 0) {
         let role = match gpus.iter().any(|&(_, gpu)| gpu == device) {
             true => Role::Device,
@@ -46,6 +51,16 @@ pub fn omp_copy(call: &'static str, sides: [(Address, OmpDevice); 2], extent: us
                 ..any(address, extent)
             },
         );
+        let in_vram =
+            || record_at(address, true).filter(|it| it.freed.is_none() && it.place != Place::Host);
+        if let Some(block) = [-1, host].contains(&device.0).then(in_vram).flatten() {
+            let message = format!(
+                "{call} is told that {address} is the host's, and it is on {}",
+                block.place
+            );
+            let cure = "give the number of the block's device; the CPU may not reach it, and does not wait for the GPU";
+            report(Kind::WrongDevice, call, message, cure, Some(block));
+        }
     }
 }
 
@@ -67,8 +82,8 @@ fn record_at(address: Address, must_be_device: bool) -> Option<LedgerEntry> {
 /// A block that may have left that cache unseen counts as a map's.
 pub fn record_in_hook(address: Address) -> Option<LedgerEntry> {
     let record = state::with(|state| state.ledger.find(address).cloned())?;
-    match &record.freed {
-        Some(freed) if freed.fate == Fate::Cached && !ompt::reports_blocks() => Some(LedgerEntry {
+    match record.may_be_reused_unseen() {
+        true => Some(LedgerEntry {
             runtime: record.runtime,
             ..LedgerEntry::new(
                 record.base,
@@ -78,12 +93,32 @@ pub fn record_in_hook(address: Address) -> Option<LedgerEntry> {
                 None,
             )
         }),
-        _ => record_at(address, true),
+        false => record_at(address, true),
     }
 }
 
-fn access(call: &'static str, operand: &Operand) {
+/// Checks that the operand's bytes lie in a live block, if they are in any.
+pub fn access(call: &'static str, operand: &Operand) {
+    access_with(call, operand, record_at);
+}
+
+/// The same in ROCr's hooks.
+pub fn access_in_hook(call: &'static str, operand: &Operand) {
+    access_with(call, operand, |address, _| record_in_hook(address));
+}
+
+fn access_with(
+    call: &'static str,
+    operand: &Operand,
+    record_at: fn(Address, bool) -> Option<LedgerEntry>,
+) {
     let must_be_device = operand.role == Role::Device;
+    let fits = |block: &LedgerEntry| {
+        block.freed.is_none() && operand.address.0.saturating_add(operand.extent()) <= block.end().0
+    };
+    if state::with(|state| state.ledger.find_live(operand.address).is_some_and(fits)) {
+        return;
+    }
     let Some(record) = record_at(operand.address, must_be_device) else {
         if must_be_device {
             host_copy(call, operand.address);
@@ -105,14 +140,18 @@ fn access(call: &'static str, operand: &Operand) {
         let message = format!(
             "{call} goes {excess} byte{plural} past the end of a block (offset {offset}, length {extent})"
         );
+        edges::excuse(record.base);
         let cure = "pass a size in bytes that fits the block, or allocate or map more";
         report(Kind::OutOfBounds, call, message, cure, Some(record));
     }
 }
 
 fn host_copy(call: &'static str, address: Address) {
+    if address.is_null() {
+        return maps::null_pointer(call);
+    }
     // The GPU can work on pinned memory, so a call on the host copy may be meant.
-    if address.is_null() || queries::is_known_to_rocr(address) {
+    if queries::is_known_to_rocr(address) {
         return;
     }
     if let Some(copy) = queries::device_copy_of(address) {
@@ -169,7 +208,9 @@ fn on_hidden_gpu(call: &'static str, address: Address) {
 
 pub fn hip_free(call: &'static str, address: Address) {
     let Some(record) = record_at(address, true) else {
-        return host_copy(call, address);
+        return (!address.is_null())
+            .then(|| host_copy(call, address))
+            .unwrap_or_default();
     };
     let cure = match record.origin {
         Origin::Placeholder(_) => return placeholder(call, record),
@@ -223,6 +264,7 @@ pub fn omp_free(call: &'static str, address: Address, device: Option<OmpDevice>)
         }
         Origin::Routine(..) => {
             races::openmp_free(&record);
+            edges::freeing(address, record.runtime == Some(Runtime::LLVM));
             free(Fate::Cached);
             return true;
         }
@@ -270,7 +312,7 @@ pub fn leaks() {
             block: Some(record),
             called_at: None,
             facts: Vec::new(),
-            races_with: None,
+            other_side: None,
         });
     }
 }

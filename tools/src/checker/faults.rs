@@ -1,10 +1,10 @@
 //! What the address of a GPU memory fault is. This part works when the checker is off too.
 
 use super::finding::{self, Finding};
-use super::kernels::Launched;
+use super::kernels::{Launched, Pointer};
 use super::ledger::LedgerEntry;
 use super::races::Operation;
-use super::{queries, state};
+use super::{queries, requirements, state};
 use omp_interop::base::fork_local::{ForkLocal, lock};
 use omp_interop::base::ids::{Address, Gpu, Place};
 use omp_interop::base::messages::say;
@@ -81,6 +81,16 @@ fn cause(gpu: Gpu, page: Address) -> (String, &'static str, Option<Allocation>) 
                     what its members point to";
         return ("where a null pointer leads".into(), cure, None);
     }
+    let locked =
+        rocr::ffi::allocation_at(page).filter(|info| rocr::pageable::locked_base(info).is_some());
+    if locked.is_some_and(|info| info.base != info.host_base) {
+        let cure = "give kernels the address from hipHostGetDevicePointer";
+        return (
+            "registered host memory, which the GPU has at another address".into(),
+            cure,
+            None,
+        );
+    }
     if let Some(block) = live_at(page) {
         return match block.place == Place::Gpu(gpu) || queries::is_open_to(page, gpu) {
             true => {
@@ -107,9 +117,14 @@ fn cause(gpu: Gpu, page: Address) -> (String, &'static str, Option<Allocation>) 
         };
         Some((distance == PAGE, (what, OVERRUN, Some(block))))
     });
+    let above = live_at(page.plus(PAGE)).filter(|block| block.base == page.plus(PAGE));
     let is_host = queries::is_host_memory(page, true);
     match (overrun, freed_at(page).filter(|_| !is_host)) {
-        (Some((true, overrun)), _) => overrun,
+        (Some((true, (what, cure, block))), _) => match above {
+            // Nothing says where in the page the access was.
+            Some(above) => (format!("{what}, and just before {above}"), cure, block),
+            None => (what, cure, block),
+        },
         (_, Some(block)) => {
             let cure = "free or unmap the block after its last use";
             (
@@ -118,11 +133,23 @@ fn cause(gpu: Gpu, page: Address) -> (String, &'static str, Option<Allocation>) 
                 Some(block),
             )
         }
+        _ if is_host && requirements::has_unified_memory() => {
+            let cure = "set HSA_XNACK=1, on a GPU and a kernel that support it, or remove that requirement";
+            let what = "host memory: the program requires unified_shared_memory, and XNACK is off";
+            (what.into(), cure, None)
+        }
         _ if is_host => {
             let cure = "map the data, and give kernels its device address, from use_device_ptr, \
                         use_device_addr or omp_get_mapped_ptr";
             ("host memory that the GPU cannot reach".into(), cure, None)
         }
+        _ if above.is_some() => (
+            above
+                .map(|it| format!("just before {it}"))
+                .unwrap_or_default(),
+            OVERRUN,
+            above,
+        ),
         (Some((false, overrun)), _) => overrun,
         (None, None) => {
             let cure = "look for a pointer that was never set or is stale, or a wild index";
@@ -179,10 +206,10 @@ fn with_suspect(
     let bytes = block
         .as_ref()
         .map_or(0..0, |block| block.base.0..block.end().0);
-    let was_given_it = |launch: &&Launched| {
-        let is_it = |&address: &usize| bytes.contains(&address) || address / PAGE == page.0 / PAGE;
-        launch.addresses.iter().any(is_it)
+    let is_it = |pointer: &&Pointer| {
+        bytes.contains(&pointer.address.0) || pointer.address.0 / PAGE == page.0 / PAGE
     };
+    let was_given_it = |launch: &&Launched| launch.pointers.iter().any(|pointer| is_it(&pointer));
     let suspect = state::with(|state| {
         let mut on_gpu = state
             .kernels
@@ -190,8 +217,15 @@ fn with_suspect(
             .iter()
             .filter(|launch| launch.gpu == gpu);
         match on_gpu.clone().find(was_given_it) {
-            Some(launch) => Some((launch.operation.clone(), "was given this memory")),
-            None => Some((on_gpu.next()?.operation.clone(), "was launched")),
+            Some(launch) => {
+                let number = launch.pointers.iter().find(is_it)?.number;
+                let position = number.map(|number| format!(", as argument {number}"));
+                Some((
+                    launch.operation.clone(),
+                    format!("was given this memory{}", position.unwrap_or_default()),
+                ))
+            }
+            None => Some((on_gpu.next()?.operation.clone(), "was launched".into())),
         }
     });
     let (operation, reason) = suspect.unzip();

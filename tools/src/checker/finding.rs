@@ -17,8 +17,8 @@ pub struct Finding {
     pub called_at: Option<Arc<Stack>>,
     /// Each has a label and a text.
     pub facts: Vec<(&'static str, String)>,
-    /// The other side of a race.
-    pub races_with: Option<Arc<Stack>>,
+    /// Such as the other half of a race, with its label.
+    pub other_side: Option<(&'static str, Arc<Stack>)>,
 }
 
 pub fn submit(finding: Finding) {
@@ -31,10 +31,12 @@ pub fn submit(finding: Finding) {
         label: label.into(),
         text,
     };
-    let other_side = finding.races_with.map(|stack| schema::LabelledStack {
-        label: "races with".into(),
-        frames: stack.frames.clone(),
-    });
+    let other_side = finding
+        .other_side
+        .map(|(label, stack)| schema::LabelledStack {
+            label: label.into(),
+            frames: stack.frames.clone(),
+        });
     report::submit(schema::Finding {
         kind: finding.kind.name().into(),
         count: finding.count,

@@ -2,7 +2,7 @@
 
 use crate::report::stack::Stack;
 use omp_interop::base::ids::{Address, OmpDevice, Place, Runtime};
-use omp_interop::openmp::Routine;
+use omp_interop::openmp::{Routine, ompt};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
@@ -60,6 +60,7 @@ pub struct LedgerEntry {
     /// `None` for a block that is not OpenMP's.
     pub runtime: Option<Runtime>,
     pub mapped: Option<Mapped>,
+    pub has_been_copied_to: bool,
 }
 
 impl LedgerEntry {
@@ -79,6 +80,7 @@ impl LedgerEntry {
             freed: None,
             runtime: None,
             mapped: None,
+            has_been_copied_to: false,
         }
     }
 
@@ -87,10 +89,24 @@ impl LedgerEntry {
     }
 
     /// ROCr hands out whole pages, so the rest of a block's last page is nobody else's.
+    pub fn pages_end(&self) -> Address {
+        match self.origin {
+            Origin::Global | Origin::Placeholder(_) => self.end(),
+            _ => Address(self.end().0.next_multiple_of(4096)),
+        }
+    }
+
     fn claims(&self, address: Address) -> bool {
-        let owns_pages = matches!(self.origin, Origin::Routine(..) | Origin::Runtime);
-        let unit = if owns_pages { 4096 } else { 1 };
-        address.0 / unit < self.end().0.div_ceil(unit)
+        address < self.pages_end()
+    }
+
+    /// Without OMPT, a block can leave LLVM's cache for a map unseen.
+    pub fn may_be_reused_unseen(&self) -> bool {
+        self.freed
+            .as_ref()
+            .is_some_and(|freed| freed.fate == Fate::Cached)
+            && self.runtime == Some(Runtime::LLVM)
+            && !ompt::reports_blocks()
     }
 }
 
@@ -125,11 +141,37 @@ impl Ledger {
         record.claims(address).then_some(record)
     }
 
+    pub fn find_live(&self, address: Address) -> Option<&LedgerEntry> {
+        let is_live = |it: &&LedgerEntry| {
+            (it.freed.is_none() || it.may_be_reused_unseen())
+                && !matches!(it.origin, Origin::Placeholder(_))
+        };
+        self.find(address).filter(is_live)
+    }
+
+    /// No block has an address outside this, which tells most numbers from pointers.
+    pub fn span(&self) -> Range<Address> {
+        let (first, last) = (
+            self.records.first_key_value(),
+            self.records.last_key_value(),
+        );
+        first.map_or(Address::NULL, |(&base, _)| base)
+            ..last.map_or(Address::NULL, |(_, it)| it.pages_end())
+    }
+
     /// A live block that is the device copy of some of these host bytes.
     pub fn mapped_from(&self, bytes: Range<Address>) -> Option<&LedgerEntry> {
         self.records.values().find(|record| {
             let overlaps = |host: Address| host < bytes.end && bytes.start < host.plus(record.size);
             record.freed.is_none() && (record.mapped.as_ref()).is_some_and(|it| overlaps(it.host))
+        })
+    }
+
+    /// Tells whether this copy is the first into its block.
+    pub fn note_copy(&mut self, target: Address) -> bool {
+        let found = self.records.range_mut(..=target).next_back();
+        found.is_some_and(|(_, it)| {
+            it.claims(target) && !std::mem::replace(&mut it.has_been_copied_to, true)
         })
     }
 

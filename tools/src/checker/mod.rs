@@ -4,22 +4,31 @@
 //! a runtime, the loader or the file system.
 
 mod checks;
+mod doubts;
+mod edges;
 pub mod faults;
 mod finding;
+mod graphs;
+mod host_heap;
 pub mod kernels;
 mod ledger;
+pub mod maps;
+pub mod messages;
+mod mirrors;
 pub mod order;
 mod queries;
 pub mod races;
+mod requirements;
+mod runs;
 mod state;
+pub mod transfers;
 
 pub use queries::is_pageable;
 
 use crate::report::{self, stack};
 use ledger::{Fate, LedgerEntry, Mapped, Origin};
-use omp_interop::base::ids::{Address, OmpDevice, Place};
-use omp_interop::base::process;
-use omp_interop::base::settings;
+use omp_interop::base::ids::{Address, OmpDevice, Place, Runtime};
+use omp_interop::base::{process, settings, thread};
 use omp_interop::blocks::{Block, REGISTRY};
 use omp_interop::hip::operand::Operand;
 use omp_interop::openmp::{Routine, numbers};
@@ -36,13 +45,13 @@ fn check<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 /// The program is about to make a HIP call, on any kind of memory.
 pub fn hip_call(name: &'static str, operands: &[Operand]) {
-    report::count_hip_call(name, operands);
+    report::count_call(name, operands.iter().map(|operand| operand.address));
     check(|| checks::hip_call(name, operands));
 }
 
 /// The program is about to call `hipFree` or one of its kin.
 pub fn hip_free(name: &'static str, address: Address) {
-    report::count_call(name, [address]);
+    report::count_use(name, address);
     check(|| checks::hip_free(name, address));
 }
 
@@ -80,10 +89,33 @@ pub fn omp_freeing(routine: Routine, address: Address, device: Option<OmpDevice>
 }
 
 /// The program is about to call `omp_target_memcpy`, which checks no bounds.
-pub fn omp_copy(target: (Address, OmpDevice), source: (Address, OmpDevice), length: usize) {
-    const NAME: &str = "omp_target_memcpy";
-    report::count_call(NAME, [target.0, source.0]);
-    check(|| checks::omp_copy(NAME, [target, source], length));
+pub fn omp_copy(
+    name: &'static str,
+    runtime: Runtime,
+    ends: [(Address, OmpDevice); 2],
+    length: usize,
+) {
+    report::count_call(name, ends.map(|(address, _)| address));
+    check(|| checks::omp_copy(name, runtime, ends, length));
+}
+
+/// Whether the VRAM that ROCr is about to be asked for is to have pages of its own.
+pub fn guards(is_openmps: bool) -> bool {
+    let is_programs = || {
+        thread::with(|thread| {
+            ["hipMalloc", "hipMallocPitch", "hipMalloc3D"].contains(&thread.in_detour_of.get())
+        })
+    };
+    is_checking() && (is_openmps || is_programs()) && edges::choose()
+}
+
+/// A graph that is being launched has a fill or copy with this operand.
+pub fn check_operand(name: &'static str, operand: &Operand) {
+    checks::access(name, operand);
+}
+
+pub fn with_graphs<T>(work: impl FnOnce(&mut graphs::Graphs) -> T) -> T {
+    state::with(|state| work(&mut state.graphs))
 }
 
 /// An OpenMP runtime has a new block: from ROCr, from the parked ones, or a global variable.
@@ -104,7 +136,7 @@ pub fn llvm_allocated(base: Address, size: usize, device: OmpDevice, host: Addre
             numbers::learn(block.runtime, device, base);
         }
         let mut record = record_of(&block, size, Origin::Runtime);
-        let name = kernels::variable_at(host);
+        let name = kernels::regions::item_is_mapped(host, base);
         record.mapped = (!host.is_null()).then_some(Mapped { host, name });
         note(record);
     }
@@ -113,6 +145,7 @@ pub fn llvm_allocated(base: Address, size: usize, device: OmpDevice, host: Addre
 /// LLVM is giving a block up, to ROCr or to its cache.
 pub fn llvm_freeing(base: Address) {
     note_free(base, Fate::Cached);
+    edges::freeing(base, true);
 }
 
 /// An OpenMP runtime is giving a block up. Nobody else can have its address yet.
@@ -121,20 +154,23 @@ pub fn block_freed(block: &Block) {
     check(|| note_return(block.base));
 }
 
-/// HIP, or anyone else but OpenMP, has taken memory from one of ROCr's pools.
-pub fn foreign_allocated(base: Address, size: usize, place: Place) {
+/// Somebody has taken memory from one of ROCr's pools.
+pub fn allocated(base: Address, size: usize, place: Place, is_openmps: bool) {
     check(|| {
-        note(LedgerEntry::new(
-            base,
-            size,
-            Origin::Hip,
-            place,
-            Some(stack::capture()),
-        ))
+        edges::allocated(base, size, place);
+        if !is_openmps {
+            note(LedgerEntry::new(
+                base,
+                size,
+                Origin::Hip,
+                place,
+                Some(stack::capture()),
+            ));
+        }
     });
 }
 
-/// Such memory is about to go back to ROCr.
+/// Memory that is not OpenMP's is about to go back to ROCr.
 pub fn foreign_freed(address: Address) {
     check(|| note_return(address));
 }
@@ -151,11 +187,13 @@ fn record_of(block: &Block, size: usize, origin: Origin) -> LedgerEntry {
 fn note(record: LedgerEntry) {
     state::with(|state| {
         state.forget_uses(record.base);
+        state.mirrors.copied(record.base.0..record.end().0, false);
         state.ledger.insert(record);
     });
 }
 
 fn note_return(base: Address) {
+    edges::freeing(base, false);
     if state::with(|state| state.ledger.note_return(base)) {
         note_free(base, Fate::Returned);
     }

@@ -2,6 +2,7 @@
 //! None goes to HIP, whose last error and arena would show it.
 
 use super::ledger::{Fate, LedgerEntry, Origin};
+use super::state;
 use crate::report;
 use omp_interop::base::ids::{Address, Gpu, OmpDevice, Place, Runtime};
 use omp_interop::base::system;
@@ -121,8 +122,12 @@ pub fn device_copy_of(address: Address) -> Option<Address> {
 /// has ended.
 pub fn devices_in_use() -> Vec<(Runtime, OmpDevice)> {
     let numbered = |(runtime, gpu)| Some((runtime, numbers::known_number(runtime, gpu)?));
-    report::gpus_in_use()
-        .into_iter()
-        .filter_map(numbered)
-        .collect()
+    let in_use = report::gpus_in_use();
+    let mut all: Vec<_> = in_use.iter().copied().filter_map(numbered).collect();
+    if in_use.iter().any(|&(runtime, _)| runtime == Runtime::LLVM) {
+        let used = state::with(|state| state.llvm_devices.clone());
+        all.retain(|&(runtime, device)| runtime != Runtime::LLVM || !used.contains(&device));
+        all.extend(used.into_iter().map(|device| (Runtime::LLVM, device)));
+    }
+    all
 }

@@ -1,33 +1,39 @@
-//! Operations of the two runtimes on blocks, and what to say when two of them race.
+//! Operations on blocks, and what to say when two of them race.
 
 use super::finding::{self, Finding};
 use super::kernels::KernelName;
-use super::ledger::{Fate, LedgerEntry, Origin};
-use super::order::{Actor, Mode, Order, Race, StreamId, StreamKind, Touch};
-use super::{checks, state};
+use super::kernels::lessons::Signature;
+use super::ledger::{LedgerEntry, Origin};
+use super::order::{Actor, Id, Known, Mode, Race, Side, Step, StreamId, StreamKind, Touch};
+use super::{doubts, messages, state};
 use crate::report::stack::{self, Stack};
+use crate::report::{spans, trace};
 use omp_interop::base::footprint::Footprint;
-use omp_interop::base::ids::{Address, Place, Runtime};
+use omp_interop::base::ids::{Address, Place};
 use omp_interop::base::settings::{self, Async};
-use omp_interop::hip::operand::Operand;
+use omp_interop::entry::{mpi, zero_copy};
+use omp_interop::hip::operand::{Operand, Role};
 use omp_interop::openmp::ompt;
-use omphip_common::report::Kind;
+use omphip_common::report::{Fact, Kind};
 use std::sync::Arc;
 
 pub const REGION: &str = "a target region";
-const COPY: &str = "an OpenMP copy";
+pub const COPY: &str = "an OpenMP copy";
 const FREE: &str = "OpenMP";
 
 /// Who did something, and where in the program.
 #[derive(Clone)]
 pub struct Operation {
-    /// A HIP function, or one of OpenMP's operations above.
+    /// A function of HIP's or MPI's, or one of OpenMP's operations above.
     pub call: &'static str,
     pub kernel: Option<KernelName>,
+    pub launch: Option<Arc<Signature>>,
     /// The file and line of an LLVM region, for which clang leaves the call itself without one.
     pub pragma: Option<Arc<str>>,
     pub stream: Option<StreamId>,
     pub at: Arc<Stack>,
+    /// Its thread and its time, if there is a trace.
+    pub moment: Option<(i32, u64)>,
     /// An `Async` call for which the default mode waits.
     pub is_completed_by_omphip: bool,
 }
@@ -42,10 +48,15 @@ impl PartialEq for Operation {
 impl Operation {
     /// An operation that this thread is making now.
     pub fn here(call: &'static str) -> Self {
-        let at = stack::capture();
+        Self::at(call, stack::capture())
+    }
+
+    pub fn at(call: &'static str, at: Arc<Stack>) -> Self {
         Self {
             call,
             kernel: None,
+            launch: None,
+            moment: spans::moment(),
             pragma: None,
             stream: None,
             at,
@@ -55,24 +66,28 @@ impl Operation {
 
     /// The operation as the subject of a sentence.
     pub fn subject(&self) -> String {
-        match (&self.kernel, self.call != REGION) {
-            (Some(_), true) => format!("a kernel from {}", self.call),
-            _ => self.call.into(),
+        match (&self.kernel, &self.at.library_function) {
+            _ if self.call == REGION => self.call.into(),
+            (Some(_), function) => {
+                format!("a kernel from {}", function.as_deref().unwrap_or(self.call))
+            }
+            (None, Some(function)) => format!("{} in {function}", self.call),
+            (None, None) => self.call.into(),
         }
     }
 
-    fn facts(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let kernel = self
-            .kernel
-            .iter()
-            .map(|name| ("kernel", name.as_str().into()));
-        kernel
-            .chain(
-                self.pragma
-                    .iter()
-                    .map(|place| ("region at", place.to_string())),
-            )
-            .chain(self.stream.map(|stream| ("stream", name_of(stream))))
+    pub fn facts(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
+        [
+            (Fact::FUNCTION, self.at.library_function.clone()),
+            (
+                Fact::KERNEL,
+                self.kernel.as_ref().map(|name| name.as_str().into()),
+            ),
+            (Fact::PRAGMA, self.pragma.as_deref().map(Into::into)),
+            ("stream", self.stream.map(name_of)),
+        ]
+        .into_iter()
+        .filter_map(|(label, text)| Some((label, text?)))
     }
 
     pub fn finding(
@@ -91,7 +106,7 @@ impl Operation {
             block,
             called_at: Some(self.at.clone()),
             facts: self.facts().collect(),
-            races_with: None,
+            other_side: None,
         }
     }
 
@@ -100,32 +115,39 @@ impl Operation {
     }
 }
 
-/// Tells the model of order about a wait, a task or an event, when the checker is on.
-pub fn with_order<T: Default>(work: impl FnOnce(&mut Order) -> T) -> T {
-    match super::is_checking() {
-        true => state::with(|state| work(&mut state.order)),
-        false => T::default(),
+/// Tells the model of order about a wait, a task or an event. Gives the team or task that it makes.
+pub fn step(step: Step) -> Id {
+    state::with(|state| {
+        log::trace!(
+            "order: {}",
+            serde_json::to_string(&step).unwrap_or_default()
+        );
+        state.order.take(step)
+    })
+}
+
+/// This thread does something that no target task does.
+pub fn runs_host_code() {
+    if state::with(|state| state.order.has_target_tasks()) {
+        step(Step::TaskRunsHostCode(ompt::current_task()));
     }
 }
 
-fn live_block(address: Address) -> Option<LedgerEntry> {
-    let is_live = |block: &LedgerEntry| {
-        block.freed.is_none() && !matches!(block.origin, Origin::Placeholder(_))
-    };
-    let record = state::with(|state| state.ledger.find(address).cloned())?;
-    match &record.freed {
-        // It may have left LLVM's cache unseen.
-        Some(freed) if freed.fate == Fate::Cached => checks::record_in_hook(address),
-        _ => Some(record),
-    }
-    .filter(is_live)
-}
-
-/// The touch of these bytes, counted from `address`, if that is in a block.
+/// The touch of these bytes, counted from `address`, if that is in a block or a zero-copy map.
 pub fn touch(address: Address, bytes: Footprint, mode: Mode) -> Option<Touch> {
-    let block = live_block(address)?.base.0;
-    let bytes = bytes.moved_by(address.0 - block);
-    Some(Touch { block, bytes, mode })
+    let block = state::with(|state| match state.ledger.find_live(address) {
+        Some(block) => Some(block.base.0),
+        None => state.mirrors.zero_copy_map(address, None).map(|_| 0),
+    })?;
+    Some(Touch::exact(block, bytes.moved_by(address.0 - block), mode))
+}
+
+/// Whether the call says that the operand is the device's, and it is host memory that a GPU reaches.
+pub fn is_zero_copy(operand: &Operand) -> bool {
+    operand.role == Role::Device
+        && zero_copy::is_on()
+        && locate(operand.address).is_none()
+        && super::is_pageable(operand.address)
 }
 
 /// The touch that a HIP fill or copy makes through one of its pointers.
@@ -135,25 +157,19 @@ pub fn operand_touch(operand: &Operand) -> Option<Touch> {
     } else {
         Mode::Read
     };
-    touch(operand.address, operand.bytes, mode)
+    let of_map = || Touch::exact(0, operand.bytes.moved_by(operand.address.0), mode);
+    // HIP has finished with other pageable memory when its call returns.
+    let in_block = touch(operand.address, operand.bytes, mode).filter(|touch| touch.block != 0);
+    in_block.or_else(|| is_zero_copy(operand).then(of_map))
 }
 
 /// Where the block at this address is, and the address's offset in it.
 pub fn locate(address: Address) -> Option<(Place, usize)> {
-    live_block(address).map(|block| (block.place, address.0 - block.base.0))
-}
-
-/// What a kernel may touch through a pointer: the rest of the block. GCC puts several mapped
-/// variables in one block and does not show where each ends, so there only the first byte counts.
-pub fn kernel_touch(address: Address, mode: Mode) -> Option<Touch> {
-    let block = live_block(address)?;
-    let rest = block.end().0.saturating_sub(address.0);
-    let is_packed = block.origin == Origin::Runtime && block.runtime == Some(Runtime::GCC);
-    let bytes = Footprint::from(if is_packed { rest.min(1) } else { rest });
-    Some(Touch {
-        block: block.base.0,
-        bytes: bytes.moved_by(address.0 - block.base.0),
-        mode,
+    state::with(|state| {
+        state
+            .ledger
+            .find_live(address)
+            .map(|block| (block.place, address.0 - block.base.0))
     })
 }
 
@@ -163,105 +179,179 @@ pub fn hip_operation(mut operation: Operation, stream: StreamId, touches: &[Touc
     add(Actor::Stream(stream), &operation, touches);
 }
 
-/// HIP is about to free one of its own blocks, after waiting for its own work.
+/// HIP is about to free one of its own blocks, after waiting for its own work. A pool can hand it
+/// to another stream, after waits of which nobody tells.
 pub fn hip_free(call: &'static str, block: &LedgerEntry) {
-    add_if_contested(Actor::HipCall, call, &[whole(block)]);
+    match call {
+        "hipFreeAsync" => state::with(|state| state.forget_uses(block.base)),
+        _ => add_if_contested(Actor::HipCall, call, &[whole(block)]),
+    }
 }
 
 pub fn openmp_operation(operation: &Operation, touches: &[Touch]) {
     add(Actor::OpenMp(ompt::current_task()), operation, touches);
 }
 
-pub fn openmp_copy(touches: &[Touch]) {
-    add_if_contested(Actor::OpenMp(ompt::current_task()), COPY, touches);
-}
-
 pub fn openmp_free(block: &LedgerEntry) {
-    add_if_contested(Actor::OpenMp(ompt::current_task()), FREE, &[whole(block)]);
+    let actor = if block.origin == Origin::Runtime {
+        Actor::Mapping
+    } else {
+        Actor::OpenMp
+    };
+    add_if_contested(actor(ompt::current_task()), FREE, &[whole(block)]);
 }
 
 fn whole(block: &LedgerEntry) -> Touch {
-    Touch {
-        block: block.base.0,
-        bytes: block.size.into(),
-        mode: Mode::Free,
-    }
+    Touch::exact(block.base.0, block.size.into(), Mode::Free)
 }
 
 /// Saves the stack trace of an operation that cannot be part of a race, as most cannot.
-fn add_if_contested(actor: Actor, call: &'static str, touches: &[Touch]) {
-    let is_contested = super::is_checking()
-        && state::with(|state| state.history.may_race(&state.order, actor, touches));
-    if is_contested {
+pub fn add_if_contested(actor: Actor, call: &'static str, touches: &[Touch]) {
+    if mpi::is_seen() || state::with(|state| state.history.may_race(&state.order, touches)) {
         add(actor, &Operation::here(call), touches);
     }
 }
 
-fn add(actor: Actor, operation: &Operation, touches: &[Touch]) {
-    if touches.is_empty() || !super::is_checking() {
+pub fn add(actor: Actor, operation: &Operation, touches: &[Touch]) {
+    if touches.is_empty() {
         return;
     }
-    let races = state::with(|state| {
-        state
-            .history
-            .add(&mut state.order, actor, touches, operation)
+    let (mut races, stale) = state::with(|state| {
+        log::trace!(
+            "order: {}",
+            serde_json::to_string(&(actor, touches)).unwrap_or_default()
+        );
+        let mut stale = Vec::new();
+        for touch in touches.iter().filter(|touch| touch.block != 0) {
+            if mpi::is_seen() {
+                stale.extend(state.mirrors.touched(touch, || operation.clone()));
+            }
+            if matches!(actor, Actor::Stream(_) | Actor::Request(_)) {
+                state
+                    .kernels
+                    .links
+                    .note_use(&state.ledger, Address(touch.block));
+            }
+        }
+        (
+            state
+                .history
+                .add(&mut state.order, actor, touches, operation),
+            stale,
+        )
+    });
+    stale.into_iter().for_each(messages::report_stale);
+    races.retain(|race| match (race.first.actor, race.second.actor) {
+        (Actor::Stream(_), Actor::HipCall) => false,
+        (Actor::Stream(_), Actor::Stream(_)) => true,
+        // Under `OMPHIP_ASYNC=ordered`, OpenMP and MPI have just waited for HIP's work.
+        (Actor::Stream(_), _) => settings::async_mode() != Async::Ordered,
+        _ => true,
     });
     // A finding belongs to the side that came second. So there is one for this operation at most,
-    // and a deferred task that runs late has one for each HIP call that has overtaken it.
-    let is_own = |race: &Race<Operation>| race.hip_came_first == matches!(actor, Actor::OpenMp(_));
-    let (own, others): (Vec<_>, Vec<_>) = races.into_iter().partition(is_own);
-    for race in others.iter().rev().chain(own.first()) {
-        // Under `OMPHIP_ASYNC=ordered`, OpenMP has just waited for the HIP work that came first.
-        if !(race.hip_came_first && settings::async_mode() == Async::Ordered) {
-            finding::submit(describe(race));
+    // and a deferred task that runs late has one for each operation that has overtaken it.
+    let is_certain = races.iter().any(|race| race.is_certain);
+    let (others, own): (Vec<_>, Vec<_>) =
+        (races.iter().filter(|race| race.is_certain == is_certain))
+            .partition(|race| race.is_overtaken);
+    for race in others.into_iter().rev().chain(own.first().copied()) {
+        if race.is_certain || doubts::add(race) {
+            report(race);
         }
     }
 }
 
-fn describe(race: &Race<Operation>) -> Finding {
-    let ((second, its_touch), (first, earlier_touch)) = match race.hip_came_first {
-        true => (&race.openmp, &race.hip),
-        false => (&race.hip, &race.openmp),
-    };
-    let (pending, cure) = match race.hip_came_first {
-        true => (
-            first.subject(),
-            "wait first with hipStreamSynchronize, an event or omp interop; \
-             or set OMPHIP_ASYNC=ordered",
+pub fn report(
+    Race {
+        first,
+        second,
+        is_certain,
+        ..
+    }: &Race<Operation>,
+) {
+    let (pending, cure) = match (first.actor, second.actor) {
+        (Actor::Stream(_), Actor::Stream(_)) => (
+            " on another stream",
+            "order the two streams with an event and hipStreamWaitEvent, or use one",
         ),
-        false => (
-            format!("{} in a deferred task", first.subject()),
+        (Actor::Stream(_), _) => (
+            "",
+            "wait first with hipStreamSynchronize, an event or omp interop; or set OMPHIP_ASYNC=ordered",
+        ),
+        (Actor::Request(_), _) => (
+            "",
+            "complete the request first, with MPI_Wait or one of its kin",
+        ),
+        _ => (
+            " in a deferred task",
             "wait first with taskwait, or order the two with depend clauses",
         ),
     };
+    let what = if second.touch.block == 0 {
+        "a zero-copy map"
+    } else {
+        "a block"
+    };
+    let [its_verb, earlier_verb] = [second, first].map(|side| verb(&side.touch, *is_certain));
+    let (subject, other) = (second.operation.subject(), first.operation.subject());
     let message = format!(
-        "{} {} a block without waiting for {pending}, which {} it",
-        second.subject(),
-        verb(its_touch.mode),
-        verb(earlier_touch.mode),
+        "{subject} {its_verb} {what} without waiting for {other}{pending}, which {earlier_verb} it"
     );
-    let block = state::with(|state| state.ledger.find(Address(its_touch.block)).cloned());
-    let mut finding = second.finding(Kind::Race, message, cure, block);
+    let block = state::with(|state| state.ledger.find(Address(second.touch.block)).cloned());
+    let kind = if *is_certain {
+        Kind::Race
+    } else {
+        Kind::PossibleRace
+    };
+    if let Some((from, to)) = first.operation.moment.zip(second.operation.moment) {
+        trace::race(kind.name(), from, to);
+    }
+    let mut finding = second.operation.finding(kind, message, cure, block);
     // One construct can copy, run and free, and has one cure.
-    if race.hip_came_first {
+    if matches!(second.actor, Actor::OpenMp(_) | Actor::Mapping(_)) {
         finding.call = "OpenMP";
     }
-    finding.facts.extend(first.facts());
-    if first.is_completed_by_omphip {
+    finding.facts.extend(first.operation.facts());
+    if !is_certain {
+        let unsure = [second, first]
+            .into_iter()
+            .filter(|side| !side.touch.is_wholly_known());
+        finding
+            .facts
+            .extend(unsure.map(|side| ("not known", doubt_about(side))));
+    }
+    if first.operation.is_completed_by_omphip {
         let hidden = "this run's result is right, because OMPHIP_ASYNC=safe completes the call \
                       before it returns; it would not be with OMPHIP_ASYNC=async";
-        finding.facts.push(("hidden", hidden.into()));
+        finding.facts.push((Fact::HIDDEN, hidden.into()));
     }
-    finding.races_with = Some(first.at.clone());
-    finding
+    finding.other_side = Some(("races with", first.operation.at.clone()));
+    finding::submit(finding);
 }
 
-fn verb(mode: Mode) -> &'static str {
-    match mode {
-        Mode::Read => "reads",
-        Mode::Write => "writes",
-        Mode::MayWrite => "may write",
-        Mode::Free => "frees",
+fn doubt_about(
+    Side {
+        operation, touch, ..
+    }: &Side<Operation>,
+) -> String {
+    let subject = operation.subject();
+    match (touch.mode, &touch.known) {
+        (_, Known::Runs(..)) => format!(
+            "whether {subject} touches these bytes: only some of those that it does were seen"
+        ),
+        (Mode::Read, _) => format!("which bytes {subject} reads"),
+        _ => format!("which bytes {subject} uses: it was not seen to change any of them"),
+    }
+}
+
+fn verb(touch: &Touch, is_certain: bool) -> &'static str {
+    match (touch.mode, is_certain || touch.is_wholly_known()) {
+        (Mode::Read, true) => "reads",
+        (Mode::Read, false) => "may read",
+        (Mode::Write, _) => "writes",
+        (Mode::MayWrite, true) => "uses",
+        (Mode::MayWrite, false) => "may write",
+        (Mode::Free, _) => "frees",
     }
 }
 

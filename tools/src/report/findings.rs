@@ -13,7 +13,7 @@ pub struct Findings {
     all: Vec<Finding>,
     /// The fingerprints of those that the suppression file covers.
     suppressed: BTreeSet<u64>,
-    /// Whether one could not be handed to `omphip run`, which would set the exit status.
+    /// Whether one that fails the run could not be handed to `omphip run`, which would set the exit status.
     pub printed_here: bool,
 }
 
@@ -36,7 +36,7 @@ fn fingerprint(finding: &Finding) -> u64 {
     let mut hasher = DefaultHasher::new();
     finding.kind.hash(&mut hasher);
     (finding.labelled_stacks()).for_each(|(_, frames)| frames.hash(&mut hasher));
-    (finding.facts.iter().filter(|fact| fact.is_kernel()))
+    (finding.facts.iter().filter(|fact| fact.names_code()))
         .for_each(|fact| fact.text.hash(&mut hasher));
     hasher.finish()
 }

@@ -4,10 +4,12 @@
 mod command;
 mod findings;
 mod own_memory;
-mod sites;
+pub mod sites;
+pub mod spans;
 pub mod stack;
 mod suppressed;
 mod totals;
+pub mod trace;
 
 use findings::Findings;
 use omp_interop::base::fork_local::{ForkLocal, lock};
@@ -15,12 +17,12 @@ use omp_interop::base::ids::{Address, Gpu, Runtime};
 use omp_interop::base::messages::{say, say_once};
 use omp_interop::base::{settings, system};
 use omp_interop::blocks::{Block, REGISTRY};
-use omp_interop::hip::operand::Operand;
+use omp_interop::entry::mpi;
 use omphip_common::report::{
-    Coverage, Finding, Kind, Message, Process, Reply, Report, file, to_json_line,
+    Coverage, Fact, Finding, Kind, Message, Process, Reply, Report, file, to_json_line,
 };
 use rustix::process::{Resource, getrlimit};
-use sites::{Call, Sites};
+use sites::Sites;
 use std::io;
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -42,7 +44,7 @@ struct State {
 /// Unused until the first event, as it stays in the shells and launchers that inherit the preload.
 static STATE: ForkLocal<Mutex<State>> = ForkLocal::new(Mutex::default);
 
-/// Records an event. The first one tells `omphip run` of this process, which may crash later.
+/// Records an event. The first one leaves word of this process, which may crash later.
 fn record<T>(change: impl FnOnce(&mut State) -> T) -> T {
     let mut state = lock(&STATE);
     let is_first = state.started.is_none();
@@ -53,12 +55,12 @@ fn record<T>(change: impl FnOnce(&mut State) -> T) -> T {
     let result = change(&mut state);
     drop(state);
     if is_first {
+        write(false);
         send_coverage(false);
     }
     result
 }
 
-/// Counts a call that is not one of HIP's fills, copies or queries.
 pub fn count_call(name: &'static str, addresses: impl IntoIterator<Item = Address>) {
     let blocks: Vec<_> = addresses
         .into_iter()
@@ -67,14 +69,11 @@ pub fn count_call(name: &'static str, addresses: impl IntoIterator<Item = Addres
     record(|state| state.totals.call(name, &blocks));
 }
 
-/// Counts a HIP call, and for a report also notes its site if it is given OpenMP's memory.
-pub fn count_hip_call(name: &'static str, operands: &[Operand]) {
-    count_call(name, operands.iter().map(|operand| operand.address));
-    if settings::get().report.is_some()
-        && let Some(call) = Call::on_openmp_memory(name, operands)
-    {
-        lock(&STATE).sites.add(call);
-    }
+/// A call that has been counted turns out to name this address.
+pub fn count_use(name: &'static str, address: Address) {
+    REGISTRY
+        .find(address)
+        .map(|block| record(|state| state.totals.uses(name, &[block])));
 }
 
 pub fn count_seen(block: &Block) {
@@ -129,7 +128,13 @@ pub fn submit(finding: Finding) {
     if !record(|state| state.findings.add(&finding)) {
         return;
     }
-    let reply = command::send(&Message::Finding(Box::new(finding.clone())));
+    let mut live = finding.clone();
+    let rank = settings::get().rank.0.map(|rank| Fact {
+        label: "rank".into(),
+        text: rank.to_string(),
+    });
+    live.facts.splice(..0, rank);
+    let reply = command::send(&Message::Finding(Box::new(live.clone())));
     if reply.map_or_else(
         || suppressed::covers(&finding),
         |reply| reply == Reply::Suppressed,
@@ -137,11 +142,12 @@ pub fn submit(finding: Finding) {
         return lock(&STATE).findings.suppress(&finding);
     }
     if reply.is_none() {
-        lock(&STATE).findings.printed_here = true;
-        findings::print(&finding);
+        lock(&STATE).findings.printed_here |= finding.fails_the_run(settings::get().strict);
+        findings::print(&live);
     }
     // The faulty call may be the last thing that the process does. Leaks come at its very end.
     if finding.kind != Kind::Leak.name() {
+        trace::flush();
         write(false);
     }
 }
@@ -149,9 +155,14 @@ pub fn submit(finding: Finding) {
 /// Writes the final report, and sets the exit status where `omphip run` cannot. It must be the
 /// last of the exit handlers.
 pub fn finish() {
+    // A rank that has used no GPU must not look like one that is missing.
+    if STATE.existing().is_none() && mpi::is_seen() && settings::get().report.is_some() {
+        record(|_| ());
+    }
     if !STATE.is_ready_for_exit() {
         return;
     }
+    trace::finish();
     write(true);
     let command_knows = send_coverage(true);
     let state = lock(&STATE);
@@ -176,7 +187,8 @@ fn this_process() -> Option<Process> {
             .into(),
         host: file::host_name(),
         pid: std::process::id(),
-        rank: settings::get().rank,
+        rank: settings::get().rank.0,
+        ranks: settings::get().rank.1,
         started,
     })
 }
@@ -218,6 +230,7 @@ fn write(complete: bool) {
     let is_active = state.inactive_because.is_none();
     report.complete = complete;
     report.checked = settings.check && is_active;
+    report.async_mode = Some(format!("{:?}", settings::async_mode()).to_lowercase());
     report.active = Some(is_active);
     report.inactive_because.clone_from(&state.inactive_because);
     state.totals.fill_in(&mut report);

@@ -1,20 +1,27 @@
 //! Where in the program something happened, as modules and offsets.
 
 use omp_interop::base::fork_local::{Table, table};
+use omp_interop::loader::stack::Memo;
 use omp_interop::loader::{self, Module};
 use omphip_common::report::Frame;
 use omphip_common::runtimes;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 /// Enough to climb out of any runtime and still hold `MOST_FRAMES` of the program.
-const MOST_ADDRESSES: usize = 48;
+const MOST_ADDRESSES: usize = 64;
 const MOST_FRAMES: usize = 8;
 const MOST_STACKS: usize = 1 << 16;
 
 /// Libraries that make calls for the program: the mistake is their caller's.
-const ROCM: [&str; 14] = [
+const RUNTIMES: [&str; 5] = [
     loader::HIP,
     loader::ROCR,
+    "libmpi",
+    "libopen_mpi",
+    "librocprofiler",
+];
+const LIBRARIES: [&str; 11] = [
     "libhipblas",
     "libhipfft",
     "libhipfort",
@@ -24,7 +31,6 @@ const ROCM: [&str; 14] = [
     "librccl",
     "librocblas",
     "librocfft",
-    "librocprofiler",
     "librocsolver",
     "librocsparse",
 ];
@@ -37,6 +43,8 @@ pub struct Stack {
     pub frames: Vec<Frame>,
     /// Whether it was an OpenMP runtime, and not the program, that called the shim.
     pub is_openmps_own: bool,
+    /// The function of a library such as hipBLAS that the program has called.
+    pub library_function: Option<String>,
 }
 
 /// Stacks by their return addresses: a loop pays for naming its frames once.
@@ -45,21 +53,33 @@ static KNOWN: Table<Box<[usize]>, Arc<Stack>> = table();
 enum Owner {
     Shim,
     OpenMp,
-    Rocm,
+    Runtime,
+    /// With the address of the call.
+    Library(usize),
     System,
     Program(Frame),
 }
 
+thread_local! {
+    static LATELY: RefCell<Memo<Arc<Stack>>> = const { RefCell::new(Memo::new()) };
+}
+
 pub fn capture() -> Arc<Stack> {
-    let mut addresses = Vec::with_capacity(MOST_ADDRESSES);
-    loader::stack::find_map(MOST_ADDRESSES, |address| {
-        addresses.push(address);
-        None::<()>
+    let recalled = LATELY.try_with(|memo| {
+        Some(
+            memo.try_borrow_mut()
+                .ok()?
+                .of_this_stack(MOST_ADDRESSES, stack_of),
+        )
     });
-    if let Some(known) = KNOWN.get(&*addresses) {
+    (recalled.ok().flatten()).unwrap_or_else(|| Memo::new().of_this_stack(MOST_ADDRESSES, stack_of))
+}
+
+fn stack_of(addresses: &[usize]) -> Arc<Stack> {
+    if let Some(known) = KNOWN.get(addresses) {
         return known.clone();
     }
-    let stack = Arc::new(name_frames(&addresses));
+    let stack = Arc::new(name_frames(addresses));
     if KNOWN.len() >= MOST_STACKS {
         KNOWN.clear();
     }
@@ -74,15 +94,25 @@ fn name_frames(return_addresses: &[usize]) -> Stack {
         .filter(|owner| !matches!(owner, Owner::Shim))
         .peekable();
     let is_openmps_own = matches!(owners.peek(), Some(Owner::OpenMp));
-    let frames = owners
-        .take_while(|owner| !matches!(owner, Owner::System))
-        .filter_map(|owner| match owner {
-            Owner::Program(frame) => Some(with_full_path(frame)),
-            _ => None,
-        });
+    let (mut frames, mut in_library) = (Vec::new(), None);
+    for owner in owners.take_while(|owner| !matches!(owner, Owner::System)) {
+        match owner {
+            Owner::Program(frame) if frames.len() < MOST_FRAMES => {
+                frames.push(with_full_path(frame))
+            }
+            Owner::Library(call) if frames.is_empty() => in_library = Some(call),
+            _ => {}
+        }
+    }
+    let name_at = |call| {
+        loader::at(call, |module| {
+            Some(module.name_at(call)?.to_str().ok()?.to_owned())
+        })?
+    };
     Stack {
-        frames: frames.take(MOST_FRAMES).collect(),
+        frames,
         is_openmps_own,
+        library_function: in_library.and_then(name_at),
     }
 }
 
@@ -91,8 +121,10 @@ fn owner(module: &Module<'_>, call: usize) -> Owner {
         Owner::Shim
     } else if module.is_named_any(runtimes::openmp_libraries()) {
         Owner::OpenMp
-    } else if module.is_named_any(ROCM) {
-        Owner::Rocm
+    } else if module.is_named_any(RUNTIMES) {
+        Owner::Runtime
+    } else if module.is_named_any(LIBRARIES) {
+        Owner::Library(call)
     } else if module.is_named_any(SYSTEM) {
         Owner::System
     } else {

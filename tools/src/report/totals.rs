@@ -82,9 +82,15 @@ impl Totals {
 
     /// `blocks` are the blocks of OpenMP's that the call names.
     pub fn call(&mut self, name: &'static str, blocks: &[Block]) {
-        let calls = self.calls.entry(name).or_default();
-        calls.total += 1;
-        calls.on_openmp += u64::from(!blocks.is_empty());
+        self.calls.entry(name).or_default().total += 1;
+        if !blocks.is_empty() {
+            self.uses(name, blocks);
+        }
+    }
+
+    /// The same, once a launch has shown what its kernels are given.
+    pub fn uses(&mut self, name: &'static str, blocks: &[Block]) {
+        self.calls.entry(name).or_default().on_openmp += 1;
         for block in blocks {
             if self.stop_counting_as_own(block) {
                 let own = &mut self.runtime_own;

@@ -1,12 +1,14 @@
 //! ROCr's hooks that show OpenMP's copies: updates, the ends of maps, and `omp_target_memcpy`.
 
-use crate::checker::order::Mode;
-use crate::checker::{kernels, races};
+use super::queues;
+use crate::checker::{self, transfers};
+use crate::gpu;
+use crate::report::spans;
 use omp_interop::base::footprint::{Footprint, Repeat};
-use omp_interop::base::ids::{Address, Runtime};
+use omp_interop::base::ids::Address;
 use omp_interop::entry::guard;
 use omp_interop::loader::caller::{self, Caller};
-use omp_interop::rocr::ffi::{Handle, HsaStatus};
+use omp_interop::rocr::ffi::{self, Handle, HsaStatus};
 use omp_interop::rocr::table::NextHook;
 use omp_interop::rocr::table::Position::{Core, Extension};
 use std::ffi::c_void;
@@ -46,6 +48,8 @@ type RectangleCopy = unsafe extern "C" fn(
     Handle,
 ) -> HsaStatus;
 
+static SHARE: NextHook<unsafe extern "C" fn(Address, usize, Address) -> HsaStatus> =
+    NextHook::new();
 static COPY: NextHook<unsafe extern "C" fn(Address, Address, usize) -> HsaStatus> = NextHook::new();
 static ASYNC_COPY: NextHook<AsyncCopy> = NextHook::new();
 static ENGINE_COPY: NextHook<EngineCopy> = NextHook::new();
@@ -56,6 +60,12 @@ static RECTANGLE_COPY: NextHook<RectangleCopy> = NextHook::new();
 pub unsafe fn hook(tables: *mut c_void) {
     // SAFETY: the caller's promise. Each hook has its function's type, and forwards every call.
     unsafe {
+        SHARE.replace(
+            tables,
+            Extension(&[31, 29]),
+            c"hsa_amd_ipc_memory_create",
+            share,
+        );
         COPY.replace(tables, Core(36), c"hsa_memory_copy", copy);
         ASYNC_COPY.replace(
             tables,
@@ -70,34 +80,61 @@ pub unsafe fn hook(tables: *mut c_void) {
     }
 }
 
-/// Somebody is about to copy between these addresses. HIP's copies are seen in its own calls,
-/// except those in a graph.
-fn copying(target: (Address, Footprint), source: (Address, Footprint)) {
+/// Somebody is about to copy between these addresses, and to set `done` unless the call waits. HIP's
+/// copies are seen in its own calls. The result is to be held until the copy has been handed over.
+///
+/// # Safety
+/// `done` is zero or a signal.
+unsafe fn copying(
+    target: (Address, Footprint),
+    source: (Address, Footprint),
+    done: Handle,
+) -> Option<impl Drop> {
+    if gpu::is_own_work() {
+        return None;
+    }
     guard::own_work(|| {
-        let touches = || {
-            let ends = [(target, Mode::Write), (source, Mode::Read)].into_iter();
-            ends.filter_map(|((address, bytes), mode)| races::touch(address, bytes, mode))
-                .collect()
-        };
-        if kernels::add_to_graph_launch(touches) {
-            return;
-        }
         // With no return address to go by, this looks at the first frames of the stack.
-        let Caller::OpenMp(runtime) = caller::identify(0) else {
-            return;
-        };
-        let touches = touches();
-        races::openmp_copy(&touches);
-        if runtime == Runtime::GCC {
-            kernels::gcc_copy(target.0, source.0, source.1.width);
+        if let Caller::OpenMp(runtime) = caller::identify(0) {
+            let Footprint {
+                width,
+                rows,
+                slices,
+                ..
+            } = target.1;
+            spans::add_bytes(
+                width
+                    .saturating_mul(rows.count)
+                    .saturating_mul(slices.count),
+            );
+            checker::is_checking().then(|| transfers::openmp_copy(runtime, target, source));
         }
-    });
+        checker::is_checking().then_some(())?;
+        let pass = queues::pass();
+        if done != 0 && queues::hears_of_ends() {
+            // SAFETY: the signal's end is hooked.
+            unsafe { gpu::memory::copy_starts(target.0.0..target.0.plus(target.1.end()).0, done) };
+        }
+        pass
+    })?
+}
+
+/// ROCr wants the exact size of the allocation, which for a guarded block is in whole pages.
+unsafe extern "C" fn share(base: Address, size: usize, handle: Address) -> HsaStatus {
+    let whole = ffi::allocation_at(base).map(|info| info.bytes);
+    let size = whole
+        .filter(|&whole| Some(whole) == size.checked_next_multiple_of(4096))
+        .unwrap_or(size);
+    // SAFETY: the arguments are the caller's own, and the allocation has that size.
+    unsafe { SHARE.get()(base, size, handle) }
 }
 
 unsafe extern "C" fn copy(target: Address, source: Address, size: usize) -> HsaStatus {
-    copying((target, size.into()), (source, size.into()));
     // SAFETY: the arguments are the caller's own.
-    unsafe { COPY.get()(target, source, size) }
+    unsafe {
+        let _pass = copying((target, size.into()), (source, size.into()), 0);
+        COPY.get()(target, source, size)
+    }
 }
 
 unsafe extern "C" fn async_copy(
@@ -110,9 +147,11 @@ unsafe extern "C" fn async_copy(
     after: Address,
     done: Handle,
 ) -> HsaStatus {
-    copying((target, size.into()), (source, size.into()));
     // SAFETY: the arguments are the caller's own.
-    unsafe { ASYNC_COPY.get()(target, to, source, from, size, count, after, done) }
+    unsafe {
+        let _pass = copying((target, size.into()), (source, size.into()), done);
+        ASYNC_COPY.get()(target, to, source, from, size, count, after, done)
+    }
 }
 
 unsafe extern "C" fn engine_copy(
@@ -127,9 +166,9 @@ unsafe extern "C" fn engine_copy(
     engine: u32,
     is_forced: bool,
 ) -> HsaStatus {
-    copying((target, size.into()), (source, size.into()));
     // SAFETY: the arguments are the caller's own.
     unsafe {
+        let _pass = copying((target, size.into()), (source, size.into()), done);
         ENGINE_COPY.get()(
             target, to, source, from, size, count, after, done, engine, is_forced,
         )
@@ -168,9 +207,9 @@ unsafe extern "C" fn rectangle_copy(
     after: Address,
     done: Handle,
 ) -> HsaStatus {
-    copying(target.part(to, size), source.part(from, size));
     // SAFETY: the arguments are the caller's own.
     unsafe {
+        let _pass = copying(target.part(to, size), source.part(from, size), done);
         RECTANGLE_COPY.get()(
             target, to, source, from, size, agent, direction, count, after, done,
         )

@@ -1,16 +1,16 @@
 //! What each wrapped HIP call queues, orders and waits for.
 
-use crate::checker::order::{Clock, Order, StreamId, StreamKind, Touch};
-use crate::checker::races::{self, Operation, with_order};
-use crate::checker::{self, kernels};
+use crate::checker::order::{Step, StreamId, StreamKind, Touch};
+use crate::checker::races::{self, Operation, runs_host_code, step};
+use crate::checker::{self, kernels, transfers, with_graphs};
 use omp_interop::base::ids::Place;
 use omp_interop::base::settings::{self, Async};
+use omp_interop::base::system::ThreadId;
 use omp_interop::blocks::REGISTRY;
 use omp_interop::engine::devices;
-use omp_interop::hip::call::{Decoded, Effect, Shape, Timing};
+use omp_interop::hip::call::{Decoded, Effect, NodeEdit, Shape, Timing};
 use omp_interop::hip::operand::Operand;
 use omp_interop::hip::{self, Status, Stream, Version};
-use omp_interop::openmp::ompt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Whether some graph has a node through which the host or another stream can tell how far the
@@ -18,25 +18,44 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 static GRAPHS_SIGNAL: AtomicBool = AtomicBool::new(false);
 
 pub fn begin(name: &'static str, call: &Decoded<'_>) {
-    match call.effect {
-        Some(Effect::Launches(..)) => kernels::begin_launch(name, false),
-        Some(Effect::LaunchesGraph(_)) => kernels::begin_launch(name, true),
-        _ => {}
-    }
+    let is_launch = matches!(
+        call.effect,
+        Some(Effect::Launches(..) | Effect::LaunchesGraph(..))
+    );
+    kernels::begin_hip_call(is_launch.then_some(name));
 }
 
 /// Notes what a call has done, if it has succeeded. An `Async` call that omphip completes is noted as
 /// pending all the same, because the program has not waited for it.
 pub fn end(name: &'static str, call: &Decoded<'_>, status: Status, is_completed_by_omphip: bool) {
-    let is_launch = matches!(
-        call.effect,
-        Some(Effect::Launches(..) | Effect::LaunchesGraph(_))
-    );
-    let kernels = is_launch.then(kernels::end_launch).unwrap_or_default();
+    let mut kernels = kernels::end_hip_call();
     match (call.effect, call.timing) {
         _ if status != Status::SUCCESS => {}
+        (Some(effect @ Effect::LaunchesGraph(_, graph)), _) => {
+            let operands = with_graphs(|graphs| graphs.operands(graph));
+            operands
+                .iter()
+                .for_each(|operand| checker::check_operand(name, operand));
+            let operation = Operation {
+                is_completed_by_omphip,
+                ..Operation::here(name)
+            };
+            kernels.push((
+                operation,
+                operands.iter().filter_map(races::operand_touch).collect(),
+            ));
+            apply(effect, kernels);
+        }
         (Some(effect), _) => apply(effect, kernels),
+        (None, Timing::InGraph(edit)) if call.shape.is_some() => with_graphs(|graphs| match edit {
+            NodeEdit::Add(_, graph, ..) => graphs.add(graph, call.operands),
+            NodeEdit::Set(Some(executable), _) => graphs.forget(executable),
+            NodeEdit::Set(None, _) => graphs.forget_all(),
+        }),
         (None, Timing::Blocking(stream) | Timing::Async(stream)) => {
+            if let Some(graph) = stream.captured_graph() {
+                return with_graphs(|graphs| graphs.add(graph, call.operands));
+            }
             let operation = || Operation {
                 is_completed_by_omphip,
                 ..Operation::here(name)
@@ -56,40 +75,49 @@ fn apply(effect: Effect, kernels: Vec<(Operation, Vec<Touch>)>) {
                 apply(Effect::Records(stop, stream), Vec::new());
             }
         }
-        Effect::LaunchesGraph(stream) if GRAPHS_SIGNAL.load(Relaxed) => {
+        Effect::LaunchesGraph(stream, _) if GRAPHS_SIGNAL.load(Relaxed) => {
             apply(Effect::AwaitsValue(stream), Vec::new());
             queued(stream, kernels);
             waited_for(stream);
         }
-        Effect::LaunchesGraph(stream) => queued(stream, kernels),
+        Effect::LaunchesGraph(stream, _) => queued(stream, kernels),
         Effect::EnablesPeerAccess => kernels::peer_access_enabled(),
-        Effect::Destroys(stream) => {
-            with_order(|order| order.host_waited_for_handle(stream.handle().0))
+        Effect::Destroys(stream) => _ = step(Step::HostWaitedForHandle(stream.handle().0)),
+        Effect::CopiesGraph {
+            copy,
+            graph,
+            is_executable,
+        } => {
+            GRAPHS_SIGNAL.fetch_or(
+                is_executable && !hip::graph::has_only_work_nodes(graph),
+                Relaxed,
+            );
+            // SAFETY: the call has just written the new handle there.
+            let copy = unsafe { *copy };
+            with_graphs(|graphs| (graphs.forget(copy), graphs.include(copy, graph)));
         }
-        Effect::Instantiates(graph) => {
-            GRAPHS_SIGNAL.fetch_or(!hip::graph::has_only_work_nodes(graph), Relaxed);
+        Effect::UpdatesGraph(executable, graph) => {
+            _ = with_graphs(|graphs| (graphs.forget(executable), graphs.include(executable, graph)))
         }
-        Effect::Records(event, stream) => on(stream, |order, id| order.event_recorded(event.0, id)),
-        Effect::Follows(stream, event) => {
-            on(stream, |order, id| {
-                order.stream_waits_for_event(id, event.0)
-            });
-        }
-        Effect::AwaitsValue(stream) => on(stream, |order, id| order.stream_waits_for_value(id)),
+        Effect::ForgetsGraph(Some(handle)) => with_graphs(|graphs| graphs.forget(handle)),
+        Effect::ForgetsGraph(None) => with_graphs(|graphs| graphs.forget_all()),
+        Effect::Records(event, stream) => on(stream, |id| Step::EventRecorded(event.0, id)),
+        Effect::Follows(stream, event) => on(stream, |id| Step::StreamWaitsForEvent(id, event.0)),
+        Effect::AwaitsValue(stream) => on(stream, Step::StreamWaitsForValue),
         Effect::Reports(stream) => waited_for(stream),
         Effect::ReportsAndAwaitsValue(stream) => {
             waited_for(stream);
             apply(Effect::AwaitsValue(stream), kernels);
         }
         Effect::WaitsForEvents(events) => {
-            with_order(|order| events.map(|event| order.host_waited_for_event(event.0)));
+            _ = events.map(|event| step(Step::HostWaitedForEvent(event.0)));
         }
         Effect::WaitsForDevice => {
             let device = hip::ffi::current_device().ok().map(|device| device.0);
-            with_order(|order| order.host_waited_for_device(device));
+            step(Step::HostWaitedForDevice(device));
         }
         Effect::Frees(address) if address.is_null() => {}
-        Effect::Frees(_) => with_order(|order| order.host_waited_for_device(None)),
+        Effect::Frees(_) => _ = step(Step::HostWaitedForDevice(None)),
     }
 }
 
@@ -100,6 +128,12 @@ fn transferred(operation: impl FnOnce() -> Operation, stream: Stream, call: &Dec
     let touches: Vec<_> = all.iter().filter_map(races::operand_touch).collect();
     if !touches.is_empty() {
         queued(stream, vec![(operation(), touches)]);
+    }
+    for [target, source] in all.as_chunks().0 {
+        transfers::copied(
+            (target.address, target.bytes),
+            (source.address, source.bytes),
+        );
     }
     if has_waited(call) {
         waited_for(stream);
@@ -113,7 +147,7 @@ fn transferred(operation: impl FnOnce() -> Operation, stream: Stream, call: &Dec
                     device: device.0,
                     kind: StreamKind::Null,
                 };
-                with_order(|order| order.host_waited_for_stream(null));
+                step(Step::HostWaitedForStream(null));
             }
         }
     }
@@ -134,7 +168,9 @@ fn has_waited(call: &Decoded<'_>) -> bool {
     let returns_early = hip::version().is_some_and(Version::returns_early_where_it_can);
     if is_async {
         let is_pageable = |operand: &Operand| {
-            races::locate(operand.address).is_none() && checker::is_pageable(operand.address)
+            races::locate(operand.address).is_none()
+                && !races::is_zero_copy(operand)
+                && checker::is_pageable(operand.address)
         };
         let mut ends = operands
             .iter()
@@ -160,12 +196,7 @@ fn has_waited(call: &Decoded<'_>) -> bool {
 
 /// A thread has waited for the work on the stream, or can learn that it has ended.
 pub fn waited_for(stream: Stream) {
-    on(stream, |order, id| order.host_waited_for_stream(id));
-}
-
-/// All that has ended when the stream reaches the point that it is at now.
-pub fn work_on(stream: Stream) -> Clock {
-    on(stream, |order, id| order.stream_clock(id))
+    on(stream, Step::HostWaitedForStream);
 }
 
 fn queued(stream: Stream, work: Vec<(Operation, Vec<Touch>)>) {
@@ -178,14 +209,8 @@ fn queued(stream: Stream, work: Vec<(Operation, Vec<Touch>)>) {
     }
 }
 
-fn on<T: Default>(stream: Stream, work: impl FnOnce(&mut Order, StreamId) -> T) -> T {
-    let id = identify(stream);
-    id.map_or_else(T::default, |id| with_order(|order| work(order, id)))
-}
-
-fn runs_host_code() {
-    let task = ompt::current_task();
-    with_order(|order| order.task_runs_host_code(task));
+pub fn on(stream: Stream, what: impl FnOnce(StreamId) -> Step) {
+    identify(stream).map(what).map(step);
 }
 
 /// `None` for a stream that is being captured, since nothing runs on it. HIP has just accepted the
@@ -197,10 +222,7 @@ fn identify(stream: Stream) -> Option<StreamId> {
     let current = || Some(hip::ffi::current_device().ok()?.0);
     let (device, kind) = match stream {
         Stream::NULL | Stream::LEGACY => (current()?, StreamKind::Null),
-        Stream::PER_THREAD => (
-            current()?,
-            StreamKind::PerThread(std::thread::current().id()),
-        ),
+        Stream::PER_THREAD => (current()?, StreamKind::PerThread(ThreadId::current().0)),
         _ => match stream.device_and_is_non_blocking()? {
             (device, true) => (device.0, StreamKind::NonBlocking(stream.handle().0)),
             (device, false) => (device.0, StreamKind::Blocking(stream.handle().0)),

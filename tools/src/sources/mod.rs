@@ -1,13 +1,15 @@
 //! What the tools see beside the core's events: ROCr's faults, queues and copies, and LLVM's
-//! constructs and tool callbacks. With the checker off, none of it runs but the handler of faults.
+//! constructs and tool callbacks. With no tool at work, none of it runs but the handler of faults.
 
-pub mod constructs;
+pub(crate) mod constructs;
 mod copies;
 pub(crate) mod hip_calls;
 pub(crate) mod queues;
+pub(crate) mod timing;
 pub mod tool;
 
 use crate::checker;
+use crate::report::spans;
 use omp_interop::base::ids::Address;
 use omp_interop::entry::guard;
 use omp_interop::loader::LazySymbol;
@@ -24,7 +26,8 @@ pub(crate) fn hook_rocr(tables: &StartingTables) {
         REGISTER
             .get::<Register>()
             .map(|register| register(on_event, Address::NULL));
-        if checker::is_checking() {
+        if checker::is_checking() || spans::are_wanted() {
+            crate::gpu::start();
             queues::hook(tables.as_ptr());
             copies::hook(tables.as_ptr());
         }

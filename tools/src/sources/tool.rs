@@ -1,9 +1,8 @@
 //! The shim as a tool of LLVM's OpenMP runtime, which is how it learns of tasks, and of blocks
 //! that come from LLVM's cache and return to it.
 
-use crate::checker::order::{Clock, Dependence};
-use crate::checker::{self, races::with_order};
-use omp_interop::base::fork_local::{Table, table};
+use crate::checker::order::{Dependence, Step};
+use crate::checker::{self, races::step};
 use omp_interop::base::ids::{Address, OmpDevice};
 use omp_interop::entry::guard;
 use omp_interop::hip::Stream;
@@ -30,8 +29,8 @@ thread_local! {
     /// The waits with `depend` that this thread is in. The runtime aborts if a tool keeps a word
     /// for one of these and another begins inside it.
     static WAITS: RefCell<Vec<(u64, Vec<Dependence>)>> = const { RefCell::new(Vec::new()) };
-    /// What a stream had done when it reached the event that this thread is now fulfilling.
-    static FULFILLED_AFTER: Cell<Option<Clock>> = const { Cell::new(None) };
+    /// The event of a `detach` clause that this thread is now fulfilling for a stream.
+    static FULFILLING: Cell<Option<Address>> = const { Cell::new(None) };
 }
 
 /// `ompt_start_tool`, which libomp calls once. A tool that it would have found is left to it.
@@ -70,27 +69,20 @@ fn offer() -> *const Tool {
     }
 }
 
-/// For each event of a `detach` clause that a stream will fulfil, the work that comes before it.
-static DETACHED: Table<Address, Clock> = table();
-
 pub(crate) fn detach_queued(event: Address, stream: Stream) {
-    DETACHED.insert(event, super::hip_calls::work_on(stream));
+    super::hip_calls::on(stream, |id| Step::DetachQueued(event.0, id));
 }
 
 /// Only those who wait for the task learn of the stream's work, if they can be told apart.
 pub(crate) fn fulfilling(event: Address, is_llvms: bool) {
-    let work = DETACHED
-        .remove(&event)
-        .map(|(_, work)| work)
-        .unwrap_or_default();
     match is_llvms && ompt::reports_tasks() {
-        true => FULFILLED_AFTER.set(Some(work)),
-        false => with_order(|order| order.host_waited_for(&work)),
+        true => FULFILLING.set(Some(event)),
+        false => _ = step(Step::DetachFulfilled(event.0, 0)),
     }
 }
 
 pub(crate) fn fulfilled() {
-    let _ = FULFILLED_AFTER.try_with(Cell::take);
+    FULFILLING.set(None);
 }
 
 unsafe extern "C" fn initialize(look_up: LookUp, _host_device: c_int, _: Data) -> c_int {
@@ -137,21 +129,17 @@ fn keep(data: Data, make: impl FnOnce() -> u64) {
 }
 
 extern "C" fn parallel_begin(_: Data, _: Address, team: Data, _: c_uint, _: c_int, _: Address) {
-    keep(team, || with_order(|order| order.team_began()));
+    keep(team, || step(Step::TeamBegan));
 }
 
 extern "C" fn parallel_end(team: Data, _: Data, _: c_int, _: Address) {
-    guard::own_work(|| with_order(|order| order.team_ended(word(team))));
+    guard::own_work(|| step(Step::TeamEnded(word(team))));
 }
 
 extern "C" fn implicit_task(point: c_int, team: Data, task: Data, _: c_uint, _: c_uint, _: c_int) {
     match point {
-        BEGIN => keep(task, || {
-            with_order(|order| order.implicit_task_began(word(team)))
-        }),
-        _ => drop(guard::own_work(|| {
-            with_order(|order| order.task_completed(word(task)))
-        })),
+        BEGIN => keep(task, || step(Step::ImplicitTaskBegan { team: word(team) })),
+        _ => drop(guard::own_work(|| step(Step::TaskCompleted(word(task))))),
     }
 }
 
@@ -174,7 +162,10 @@ extern "C" fn task_create(
     } else {
         let is_target = flags & (TARGET | UNTIED) != 0;
         keep(task, || {
-            with_order(|order| order.task_created(word(parent), is_target))
+            step(Step::TaskCreated {
+                parent: word(parent),
+                is_target,
+            })
         });
     }
 }
@@ -204,7 +195,7 @@ unsafe extern "C" fn dependences(task: Data, first: *const Item, count: c_int) {
                 let _ =
                     WAITS.try_with(|waits| waits.borrow_mut().last_mut().map(|wait| wait.1 = list));
             }
-            task => with_order(|order| order.task_depends(task, list)),
+            task => _ = step(Step::TaskDepends(task, list)),
         }
     });
 }
@@ -217,24 +208,19 @@ extern "C" fn task_schedule(prior: Data, status: c_int, next: Data) {
     const WAIT_COMPLETE: c_int = 8;
     guard::own_work(|| {
         let (prior, next) = (word(prior), word(next));
-        with_order(|order| {
-            if let (EARLY_FULFIL | LATE_FULFIL | CANCEL, Ok(Some(work))) =
-                (status, FULFILLED_AFTER.try_with(Cell::take))
-            {
-                order.task_fulfilled_after(prior, &work);
-            }
-            match status {
-                COMPLETE | CANCEL | LATE_FULFIL => order.task_completed(prior),
-                WAIT_COMPLETE => {
-                    if let Ok(Some((task, list))) = WAITS.try_with(|waits| waits.borrow_mut().pop())
-                    {
-                        order.task_waited_for(task, &list);
-                    }
-                }
-                _ => {}
-            }
-            order.task_runs(next);
-        });
+        if matches!(status, EARLY_FULFIL | LATE_FULFIL | CANCEL) {
+            FULFILLING
+                .take()
+                .map(|event| step(Step::DetachFulfilled(event.0, prior)));
+        }
+        if matches!(status, COMPLETE | CANCEL | LATE_FULFIL) {
+            step(Step::TaskCompleted(prior));
+        } else if status == WAIT_COMPLETE
+            && let Ok(Some((task, list))) = WAITS.try_with(|waits| waits.borrow_mut().pop())
+        {
+            step(Step::TaskWaitedFor(task, list));
+        }
+        step(Step::TaskRuns(next));
     });
 }
 
@@ -244,11 +230,11 @@ extern "C" fn sync_region(kind: c_int, point: c_int, _: Data, task: Data, _: Add
     const REDUCTION: c_int = 7;
     let task = word(task);
     guard::own_work(|| match (kind, point) {
-        (TASKGROUP, BEGIN) => with_order(|order| order.task_group_began(task)),
-        (_, BEGIN) | (REDUCTION, _) => {}
-        (TASKGROUP, _) => with_order(|order| order.task_group_ended(task)),
-        (TASKWAIT, _) => with_order(|order| order.task_waited_for_children(task)),
-        _ => with_order(|order| order.barrier_ended(task)),
+        (TASKGROUP, BEGIN) => step(Step::GroupBegan(task)),
+        (_, BEGIN) | (REDUCTION, _) => 0,
+        (TASKGROUP, _) => step(Step::GroupEnded(task)),
+        (TASKWAIT, _) => step(Step::TaskWaitedForChildren(task)),
+        _ => step(Step::BarrierEnded(task)),
     });
 }
 

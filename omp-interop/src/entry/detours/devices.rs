@@ -5,6 +5,7 @@ use crate::base::ids::{Address, HipDevice};
 use crate::base::system::KeepErrno;
 use crate::engine::completion::{self, Here, Surroundings};
 use crate::engine::{graphs, releaser, runtimes};
+use crate::events;
 use crate::hip::{self, HipScope, Status, Stream};
 
 /// Runs `after` if the call succeeds.
@@ -58,10 +59,10 @@ pub fn launch_graph(executable: Address, stream: Stream, forward: Forward<'_>) -
     let waits = graphs::waits(executable) && Here.keeps_the_past(stream);
     // HIP would take a pageable source ahead of the stream's earlier work.
     if waits && hip::version().is_some_and(hip::Version::returns_early_where_it_can) {
-        completion::wait(stream);
+        events::waiting(|| completion::wait(stream));
     }
     match forward() {
-        Status::SUCCESS if waits => completion::wait(stream),
+        Status::SUCCESS if waits => events::waiting(|| completion::wait(stream)),
         status => status,
     }
 }

@@ -3,6 +3,7 @@
 use super::hooked;
 use crate::base::ids::{Address, Place, Runtime};
 use crate::base::thread::{self, Flush, Request};
+use crate::blocks::pages::PAGE;
 use crate::blocks::{Block, Life, REGISTRY, Source, VRAM_PIECE};
 use crate::engine::{self, adopt, ends, lives, park, peers};
 use crate::entry::guard;
@@ -10,6 +11,7 @@ use crate::events::{self, Event};
 use crate::loader::caller::{self, Caller};
 use crate::openmp::cache;
 use crate::rocr::ffi::{Handle, HsaStatus, INVALID_ALLOCATION, OUT_OF_RESOURCES, SUCCESS};
+use std::cell::Cell;
 
 pub unsafe extern "C" fn pool_allocate(
     pool: Handle,
@@ -75,6 +77,14 @@ unsafe fn allocate(
     };
     // SAFETY: as above, and this is called only after `forward` has written it.
     let allocated = || unsafe { out.read() };
+    let forward = || {
+        let is_followed = events::are_followed() && is_plain && place != Place::Host;
+        // SAFETY: the arguments are the caller's own.
+        match is_followed && unsafe { allocates_alone(pool, size, out, return_address) } {
+            true => SUCCESS,
+            false => forward(),
+        }
+    };
 
     let for_openmp = |runtime: Runtime, forward: &dyn Fn() -> HsaStatus| {
         if size == cache::FLUSH_SIZE
@@ -138,6 +148,34 @@ unsafe fn allocate(
         }
         status
     })
+}
+
+/// Tells whether it has allocated, at the listener's wish. ROCr never carves executable memory out of
+/// a larger allocation, and otherwise it is the same. Before 6.3 it refuses or ignores the flag.
+///
+/// # Safety
+/// As for ROCr's function.
+#[cold]
+unsafe fn allocates_alone(
+    pool: Handle,
+    size: usize,
+    out: *mut Address,
+    return_address: usize,
+) -> bool {
+    const EXECUTABLE: u32 = 1 << 2;
+    let stands_alone = &Cell::new(false);
+    // ROCr shares no other allocation that is not aligned to 2 MiB.
+    let whole_pages = size.checked_next_multiple_of(PAGE).unwrap_or(size);
+    guard::own_work(|| {
+        let is_openmps = matches!(caller::identify(return_address), Caller::OpenMp(_));
+        events::tell(Event::Allocating {
+            is_openmps,
+            stands_alone,
+        });
+    });
+    // SAFETY: the caller's promise.
+    stands_alone.get()
+        && unsafe { (hooked().next.pool_allocate)(pool, whole_pages, EXECUTABLE, out) } == SUCCESS
 }
 
 /// The answer to the request by which the shim has an OpenMP runtime empty its cache.

@@ -8,13 +8,18 @@ use crate::base::ids::Address;
 use crate::base::settings;
 use crate::base::thread;
 use crate::engine::completion::{self, Here};
+use crate::engine::ends;
 use crate::engine::zero_copy::{Ends, Memory, Plan, Wait};
-use crate::hip::call::{Decoded, Timing};
+use crate::hip::call::{Call, Decoded, Shape, Timing};
+use crate::hip::operand::{Operand, Role};
 use crate::hip::params::{Copy3D, End3D, Pitched, Triple};
+use crate::hip::past;
 use crate::hip::transfer::{End, Transfer};
 use crate::hip::{self, CopyKind, HipScope, Status, Stream, ffi};
-use crate::{loader, rocr};
+use crate::loader::{self, Cached};
+use crate::rocr;
 pub use graphs::{Argument, Directed, Undirected};
+use omphip_common::runtimes::CRAY;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -34,12 +39,39 @@ pub fn is_on() -> bool {
         && !hip::has_two_copies()
 }
 
+/// For the hot path: whether this fill or copy is known to have no map, and to need no host node.
+#[inline(always)]
+pub fn leaves_alone<I: IntoIterator<Item = Operand>>(describe: impl Fn() -> Call<I>) -> bool {
+    #[inline(never)]
+    fn knows_it(call: Call<impl IntoIterator<Item = Operand>>) -> bool {
+        let (mut has_known_end, mut may_have_map) = (false, false);
+        for operand in call.operands {
+            let is_known = ends::recall(operand).is_some();
+            has_known_end |= is_known;
+            may_have_map |= !is_known && operand.role == Role::Device;
+        }
+        !may_have_map
+            && (has_known_end || call.shape == Some(Shape::Linear))
+            && call.timing.stream().is_some()
+    }
+    !IS_ON.load(Relaxed) || knows_it(describe())
+}
+
+/// Cray's runtime does not call ROCr itself, so its start is not seen. The program is calling HIP.
+pub(super) fn start_beside_cray() {
+    static HAS_LOOKED: Cached = Cached::new();
+    HAS_LOOKED.get_or_fill(|| {
+        if loader::is_loaded(CRAY) && HipScope::begin().is_ok() {
+            start();
+        }
+        Some(0)
+    });
+}
+
 /// An OpenMP runtime is starting. Without one there are no maps, and HIP is left as it is.
 pub(super) fn start() {
     if settings::get().zero_copy && rocr::svm::reaches_everything() && !IS_ON.swap(true, Relaxed) {
         log::debug!("the GPUs reach pageable memory, so maps may be zero-copy");
-        // This closes the wrappers' shortcuts, which therefore need no test of their own.
-        loader::forget_cached();
     }
 }
 
@@ -114,8 +146,15 @@ unsafe fn queue(
 }
 
 fn ends_of(call: &Decoded<'_>) -> Option<Ends> {
-    let mut pointers = call.operands.iter().map(|operand| operand.address);
-    pointers.find(|&it| !it.is_null() && rocr::pageable::is_foreign(it))?;
+    // This also has the hot path remember the memory that is ROCr's.
+    let is_foreign = |&it: &Operand| {
+        !it.address.is_null()
+            && matches!(
+                ends::examine(it, None),
+                past::End::Map | past::End::Pageable
+            )
+    };
+    (call.operands.iter().filter(|it| is_foreign(it)).count() > 0).then_some(())?;
     let scope = HipScope::begin().ok()?;
     Ends::examine(call.transfer, call.operands, |address| {
         Memory::at(&scope, address)

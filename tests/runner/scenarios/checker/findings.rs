@@ -18,6 +18,10 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub fn is_in_doubt(&self) -> bool {
+        self.kind == "possible-race"
+    }
+
     /// Whether this finding is of the wanted kind, and has each place that `wanted` has.
     pub fn shows(&self, wanted: &Self) -> bool {
         let has = |own: &Option<String>, wanted: &Option<String>| {

@@ -125,7 +125,8 @@ pub fn register(suite: &mut Suite) {
             .run()?
             .success()?
             .stderr_has("File too large")?;
-        assert_eq!(fs::read_dir(&folder)?.count(), 1);
+        // The mark of a run that has begun, and the report of the first process.
+        assert_eq!(fs::read_dir(&folder)?.count(), 2);
         Ok(())
     });
 

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use omphip_tests::{Build, Compiler, Launch, Output, Result, Stack, Suite, Version};
+use omphip_tests::{Bar, Build, Compiler, Launch, Output, Result, Stack, Suite, Version};
 
 use super::checked;
 use super::findings::{marked, mistakes_in, printed};
 
-const FOLDER: &str = "tests/programs/checker";
+pub const FOLDER: &str = "tests/programs/checker";
 
 /// What is said about each fault, with the checker and without it.
-const FAULTS: [(&str, &str); 6] = [
+const FAULTS: [(&str, &str); 7] = [
     ("region_runs_past_a_map", "just past the end of OpenMP's"),
     (
         "kernel_runs_past_hips_block",
@@ -18,6 +18,7 @@ const FAULTS: [(&str, &str); 6] = [
     ),
     ("region_writes_to_a_freed_block", "which has been freed"),
     ("region_writes_to_host_memory", "which is host memory"),
+    ("kernel_is_given_the_host_address_of_registered_memory", "from hipHostGetDevicePointer"),
     ("region_writes_through_null", "where a null pointer leads"),
     (
         "two_gpus_and_a_region_writes_to_the_other",
@@ -30,8 +31,8 @@ pub fn register(suite: &mut Suite) {
         let name = |test| format!("{test}::{}", compiler.name());
         suite.on_stacks(&name("finds_pointers_and_races"), condition, move |stack| {
             let files: &[_] = match compiler {
-                Compiler::Clang => &["pointers.c", "races.c", "tasks.c"],
-                _ => &["pointers.c", "races.c"],
+                Compiler::Clang => &["pointers.c", "races.c", "overlaps.c", "edges.c", "tasks.c"],
+                _ => &["pointers.c", "races.c", "overlaps.c", "edges.c"],
             };
             let mistakes = select(files, stack, compiler)?;
             let mistakes = mistakes
@@ -88,7 +89,7 @@ pub fn register(suite: &mut Suite) {
         let functions: Vec<_> = output.success()?.stdout.lines().collect();
         assert!(functions.len() >= 8, "{output}");
         for function in functions {
-            output.stderr_has(&format!("race: a kernel from {function} may write"))?;
+            output.stderr_has(&format!("race: a kernel from {function} "))?;
         }
         Ok(())
     });
@@ -96,11 +97,43 @@ pub fn register(suite: &mut Suite) {
     suite.on_one_stack("says_what_races_and_the_cure", "", |stack| {
         let launch = twins(stack, Compiler::Clang)?;
         (launch.arg("races_on_hips_own_memory").run()?)
-            .stderr_has("race: a target region may write a block without waiting for a kernel")?
+            .stderr_has("race: a target region writes a block without waiting for a kernel")?
             .stderr_has("kernel        write_bytes(char*, int)")?
             .stderr_has("block         1024 bytes at 0x")?
             .stderr_has("stream        0x")?
             .stderr_has("cure          wait first with hipStreamSynchronize")?;
+        Ok(())
+    });
+
+    suite.on_one_stack("watches_kernels_behind_a_small_bar", "", |stack| {
+        let mistakes = select(&["overlaps.c"], stack, Compiler::Clang)?;
+        let launch = twins(stack, Compiler::Clang)?.bar(Bar::Small);
+        has_findings_of(launch.args(names(&mistakes)).run()?.success()?, &mistakes)
+    });
+
+    suite.on_one_stack("a_possible_race_fails_only_if_asked", "", |stack| {
+        let launch = twins(stack, Compiler::Clang)?.env("OMPHIP_ERROR_EXITCODE", "9");
+        let launch = launch.args(["mended", "the_interior_includes_the_halo", "the_interior_includes_the_halo"]);
+        (launch.run()?.success()?.stderr_has_once("omphip: possible-race: ")?)
+            .stderr_has("not known     which bytes a kernel from hipLaunchKernel reads")?;
+        launch.env("OMPHIP_STRICT", "1").run()?.status_is(9)?;
+        Ok(())
+    });
+
+    suite.on_stacks("sees_zero_copy_maps", "hip>=6.4", |stack| {
+        let mistakes = select(&["zero_copy.c"], stack, Compiler::Clang)?;
+        let launch = twins(stack, Compiler::Clang)?.gpus(1).bar(Bar::Apu);
+        has_findings_of(launch.clone().arg("mended").args(names(&mistakes)).run()?.success()?, &[])?;
+        has_findings_of(launch.args(names(&mistakes)).run()?.success()?, &mistakes)
+    });
+
+    suite.on_stacks("a_stray_pointer_is_named_when_it_faults", "hip>=6.4", |stack| {
+        let fault = |name: &str| twins(stack, Compiler::Clang)?.arg(name).run();
+        fault("new_hip_kernel_writes_before_a_block")?.stderr_has("just before OpenMP's block of 20000")?;
+        let mistake = [("faults.c", "kernel_writes_to_pageable_memory".to_owned())];
+        has_findings_of(fault(&mistake[0].1)?.stderr_has("this memory, as argument 1")?, &mistake)?;
+        let unified = Launch::new(stack, Build::new(format!("{FOLDER}/unified.c")).on(stack)?);
+        unified.run()?.stderr_has("set HSA_XNACK=1")?.stderr_lacks("map the data")?;
         Ok(())
     });
 
@@ -118,7 +151,7 @@ pub fn register(suite: &mut Suite) {
     });
 
     suite.on_one_stack("keeps_its_memory_flat", "", |stack| {
-        let launch = twins(stack, Compiler::Clang)?.env("OMPHIP_ASYNC", "ordered");
+        let launch = twins(stack, Compiler::Clang)?;
         (launch.arg("launches_for_long").run()?.success()?).shim_is_silent()?;
         Ok(())
     });
@@ -130,10 +163,15 @@ pub fn register(suite: &mut Suite) {
         let launch = checked(stack, &[], &program)?;
         let mended = launch.clone().arg("mended").args(names(&mistakes)).run()?;
         mended.success()?.shim_is_silent()?;
+        let rules = tempfile::NamedTempFile::new()?;
+        std::fs::write(&rules, "race:hipblasDgemm")?;
+        let suppressed = launch.clone().env("OMPHIP_SUPPRESSIONS", rules.path()).arg(&mistakes[0].1);
+        suppressed.run()?.success()?.shim_is_silent()?;
         let output = launch.args(names(&mistakes)).run()?;
         output
-            .stderr_has("kernel        Cijk_A")?
-            .stderr_has("rocblas_axpy_kernel")?;
+            .stderr_has("waiting for a kernel from hipblasDgemm, which writes it")?
+            .stderr_has("function      hipblasDaxpy")?
+            .stderr_lacks("Cijk_A")?;
         has_findings_of(&output, &mistakes)
     });
 }
@@ -141,7 +179,7 @@ pub fn register(suite: &mut Suite) {
 const EVERY_LAUNCH: &str = "every_launch_function_races";
 
 /// A file of [`FOLDER`], and a mistake in it.
-type Mistake = (&'static str, String);
+pub type Mistake = (&'static str, String);
 
 fn program(stack: &'static Stack, compiler: Compiler) -> Result<PathBuf> {
     let build = Build::new(format!("{FOLDER}/twins.c"));
@@ -165,7 +203,7 @@ fn can_run(mistake: &str, stack: &Stack, compiler: Compiler) -> bool {
         && (gpus(stack) == 2 || !mistake.contains("two_gpus"))
 }
 
-fn select(files: &[&'static str], stack: &Stack, compiler: Compiler) -> Result<Vec<Mistake>> {
+pub fn select(files: &[&'static str], stack: &Stack, compiler: Compiler) -> Result<Vec<Mistake>> {
     let mut all = Vec::new();
     for &file in files {
         let names = mistakes_in(&format!("{FOLDER}/{file}"))?.into_iter();
@@ -175,21 +213,24 @@ fn select(files: &[&'static str], stack: &Stack, compiler: Compiler) -> Result<V
     Ok(all)
 }
 
-fn names(mistakes: &[Mistake]) -> impl Iterator<Item = &str> {
+pub fn names(mistakes: &[Mistake]) -> impl Iterator<Item = &str> {
     mistakes.iter().map(|(_, name)| name.as_str())
 }
 
 fn are_clean(launch: Launch, stack: &Stack, compiler: Compiler) -> Result {
     let files = ["pointers.c", "races.c", "tasks.c", "faults.c"];
     let mistakes = select(&files, stack, compiler)?;
-    let output = launch.arg("mended").args(names(&mistakes)).run()?;
+    let output = launch.clone().arg("mended").args(names(&mistakes)).run()?;
     output.success()?.shim_is_silent()?;
-    Ok(())
+    let overlaps = select(&["overlaps.c", "edges.c"], stack, compiler)?;
+    let launch = launch.env("OMPHIP_ERROR_EXITCODE", "9").arg("mended");
+    has_findings_of(launch.args(names(&overlaps)).run()?.success()?, &[])
 }
 
 /// The findings are those that these mistakes mark, in order, and show the marked places.
-fn has_findings_of(output: &Output, mistakes: &[Mistake]) -> Result {
-    let mut found = printed(&output.stderr).into_iter();
+/// Possible races are left out.
+pub fn has_findings_of(output: &Output, mistakes: &[Mistake]) -> Result {
+    let mut found = printed(&output.stderr).into_iter().filter(|it| !it.is_in_doubt());
     for (file, name) in mistakes {
         for wanted in marked(&format!("{FOLDER}/{file}"), &format!("MISTAKE({name})"))? {
             let next = found.next();

@@ -102,6 +102,15 @@ impl Kernel {
         self.symbol.strip_suffix(".kd").unwrap_or(&self.symbol)
     }
 
+    /// Those of the program's arguments, without the ones that the runtime adds.
+    pub fn argument_bytes(&self) -> usize {
+        let last = self
+            .arguments
+            .iter()
+            .rfind(|it| it.kind != ValueKind::Other);
+        last.map_or(0, |it| it.offset + it.size)
+    }
+
     /// Worked out at the first launch, because most kernels of a library never run.
     pub fn slots(&self) -> &[Slot] {
         self.slots.get_or_init(|| self.find_slots())

@@ -1,29 +1,41 @@
 //! Kernel launches of every runtime, seen as the packet is handed to the GPU.
 
 mod gcc_table;
+pub mod lessons;
+pub mod links;
 mod metadata;
 mod pointers;
-mod regions;
+pub mod regions;
+pub mod touches;
+pub mod watch;
 
-pub use regions::{Construct, MapItem, gcc_copy, llvm_construct, variable_at};
+pub use pointers::Pointer;
 
 use super::order::{Mode, Touch};
 use super::races::{self, Operation};
-use super::state;
+use super::state::State;
+use super::{doubts, edges, state};
+use crate::report::spans;
+use crate::report::stack::{self, Stack};
+use lessons::{Lessons, Signature};
+use links::Links;
 use metadata::Kernel;
 use omp_interop::base::ids::{Address, Gpu, Runtime};
-use pointers::{Pointer, Trust};
+use omp_interop::loader::caller::{self, Caller};
+use omp_interop::openmp::Entry;
+use omphip_common::report::Kind;
+use pointers::{Reach, Trust};
 use std::cell::RefCell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use watch::Seen;
 
 /// How many launches are remembered, to name the one that made a GPU fault.
 const MOST_RECENT: usize = 64;
 
-/// HIP's own kernels, which do its fills and copies.
+/// HIP's own kernels, which do its fills and copies. The calls for those tell their exact ranges.
 const BUILT_IN: &str = "__amd_rocclr_";
 
-#[derive(Clone)]
 struct Loaded {
     kernel: Arc<Kernel>,
     gpu: Gpu,
@@ -35,30 +47,31 @@ struct Loaded {
 pub struct Launched {
     pub gpu: Gpu,
     pub operation: Operation,
-    /// The blocks that it was given, and the pointers that are in none.
-    pub addresses: Vec<usize>,
+    pub pointers: Vec<Pointer>,
 }
 
 #[derive(Default)]
 pub struct Kernels {
     /// By the address of the descriptor, which is how a packet names its kernel.
-    loaded: HashMap<Address, Loaded>,
+    loaded: BTreeMap<Address, Loaded>,
     /// The first words of GCC's blocks, which are a region's arguments if a kernel gets the block.
-    pub gcc_tables: HashMap<Address, Vec<usize>>,
+    pub gcc_tables: BTreeMap<Address, Vec<usize>>,
     pub recent: VecDeque<Launched>,
+    pub lessons: Lessons,
+    pub links: Links,
     pub has_peer_access: bool,
 }
 
-/// A wrapped HIP call that launches kernels, and what each of them has turned out to touch.
-struct Launch {
-    operation: Operation,
-    is_graph: bool,
+/// A wrapped HIP call, and what each kernel that it launches has turned out to touch.
+struct HipCall {
+    /// `None` for a call that is no launch.
+    name: Option<&'static str>,
     kernels: Vec<(Operation, Vec<Touch>)>,
 }
 
 thread_local! {
-    /// The innermost last: HIP can call one of its own launch functions from another.
-    static LAUNCH: RefCell<Vec<Launch>> = const { RefCell::new(Vec::new()) };
+    /// The innermost last: HIP can call one of its own functions from another.
+    static HIP_CALLS: RefCell<Vec<HipCall>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A code object has been loaded `delta` bytes from the addresses in its file.
@@ -84,7 +97,14 @@ pub fn code_loaded(
 }
 
 pub fn code_unloaded(executable: u64) {
-    state::with(|state| (state.kernels.loaded).retain(|_, kernel| kernel.executable != executable));
+    state::with(|State { kernels, .. }| {
+        kernels
+            .loaded
+            .retain(|_, kernel| kernel.executable != executable);
+        kernels
+            .lessons
+            .forget(|kernel| !kernels.loaded.contains_key(kernel));
+    });
 }
 
 /// The program has enabled peer access between two GPUs.
@@ -92,134 +112,276 @@ pub fn peer_access_enabled() {
     state::with(|state| state.kernels.has_peer_access = true);
 }
 
-/// Until [`end_launch`], the HIP kernels that this thread hands to a GPU belong to this call.
-pub fn begin_launch(call: &'static str, is_graph: bool) {
-    let launch = Launch {
-        operation: Operation::here(call),
-        is_graph,
-        kernels: Vec::new(),
-    };
-    let _ = LAUNCH.try_with(|launches| launches.borrow_mut().push(launch));
-}
-
-/// Each kernel, with what it may touch.
-pub fn end_launch() -> Vec<(Operation, Vec<Touch>)> {
-    let launch = LAUNCH.try_with(|launches| launches.borrow_mut().pop());
-    (launch.ok().flatten()).map_or_else(Vec::new, |launch| launch.kernels)
-}
-
-/// Counts a copy as work of the graph that this thread is launching. False if it launches none.
-pub fn add_to_graph_launch(touches: impl FnOnce() -> Vec<Touch>) -> bool {
-    let add = |launch: &RefCell<Vec<Launch>>| {
-        let mut launch = launch.borrow_mut();
-        let graph = launch.last_mut().filter(|launch| launch.is_graph)?;
-        graph.kernels.push((graph.operation.clone(), touches()));
-        Some(())
-    };
-    LAUNCH.try_with(add).is_ok_and(|added| added.is_some())
-}
-
-/// This thread is handing a packet to a GPU. If `descriptor` is a kernel's, `argument` reads the
-/// word at an offset in that kernel's arguments.
-pub fn dispatched(descriptor: Address, argument: &dyn Fn(usize) -> usize) {
-    let Some(loaded) = state::with(|state| state.kernels.loaded.get(&descriptor).cloned()) else {
-        return;
-    };
-    let declared = || {
-        loaded.kernel.slots().iter().map(|slot| Pointer {
-            address: Address(argument(slot.offset)),
-            number: Some(slot.number),
-            mode: if slot.is_read_only {
-                Mode::Read
-            } else {
-                Mode::MayWrite
-            },
-            trust: if slot.is_pointer {
-                Trust::Declared
-            } else {
-                Trust::InStructure
-            },
+/// Until [`end_hip_call`], the packets of this thread are HIP's. A launch gives its name.
+pub fn begin_hip_call(name: Option<&'static str>) {
+    let _ = HIP_CALLS.try_with(|calls| {
+        calls.borrow_mut().push(HipCall {
+            name,
+            kernels: Vec::new(),
         })
-    };
-    match loaded.runtime {
-        None => hip_kernel(&loaded, declared().collect()),
-        Some(Runtime::LLVM) => {
-            let Construct { items, pragma } = regions::take_construct();
-            let (pointers, mapped) = regions::llvm_arguments(&items, declared());
-            region(&loaded, pragma, &pointers, mapped);
-        }
-        Some(_) => {
-            let pointers = regions::gcc_arguments(Address(argument(0)));
-            region(&loaded, None, &pointers, Vec::new());
-        }
-    }
-}
-
-fn region(
-    loaded: &Loaded,
-    pragma: Option<Arc<str>>,
-    pointers: &[Pointer],
-    mut touches: Vec<Touch>,
-) {
-    if super::is_checking() {
-        let operation = named(Operation::here(races::REGION), loaded);
-        let operation = Operation {
-            pragma,
-            ..operation
-        };
-        touches.extend(pointers::examine(pointers, loaded.gpu, &operation));
-        remember(loaded, &operation, pointers, &touches);
-        races::openmp_operation(&operation, &touches);
-    }
-}
-
-fn hip_kernel(loaded: &Loaded, mut pointers: Vec<Pointer>) {
-    let current = |launch: &Launch| (launch.operation.clone(), launch.is_graph);
-    let launch = LAUNCH.try_with(|launch| launch.borrow().last().map(current));
-    let launch = launch.ok().flatten();
-    let is_built_in = loaded.kernel.name().starts_with(BUILT_IN);
-    if is_built_in {
-        // Outside a graph, the call that needs this kernel has told its exact ranges.
-        if !launch.as_ref().is_some_and(|&(_, is_graph)| is_graph) {
-            return;
-        }
-        pointers::as_built_in(&mut pointers, loaded.kernel.name());
-    }
-    let operation = match launch {
-        Some((operation, _)) => operation,
-        None => Operation::here("a kernel launch"),
-    };
-    let operation = named(operation, loaded);
-    let touches = pointers::examine(&pointers, loaded.gpu, &operation);
-    remember(loaded, &operation, &pointers, &touches);
-    let _ = LAUNCH.try_with(|launch| {
-        if let Some(launch) = launch.borrow_mut().last_mut() {
-            launch.kernels.push((operation, touches));
-        }
     });
 }
 
-fn named(operation: Operation, loaded: &Loaded) -> Operation {
-    let kernel = Some(KernelName(loaded.kernel.clone()));
-    Operation {
-        kernel,
-        ..operation
+pub fn end_hip_call() -> Vec<(Operation, Vec<Touch>)> {
+    let call = HIP_CALLS.try_with(|calls| calls.borrow_mut().pop());
+    (call.ok().flatten()).map_or_else(Vec::new, |call| call.kernels)
+}
+
+/// The place in the program from which a packet comes.
+pub struct Site {
+    stack: Arc<Stack>,
+    /// The HIP function that launches, unless it is a region.
+    call: Option<&'static str>,
+    pub wants_a_watch: bool,
+}
+
+impl Site {
+    pub fn could_not_be_watched(&self) {
+        state::with(|state| state.kernels.lessons.failed(lessons::key_of(&self.stack)));
     }
 }
 
-fn remember(loaded: &Loaded, operation: &Operation, pointers: &[Pointer], touches: &[Touch]) {
-    let blocks = touches.iter().map(|touch| touch.block);
-    let launched = Launched {
-        gpu: loaded.gpu,
-        operation: operation.clone(),
-        addresses: blocks
-            .chain(pointers.iter().map(|given| given.address.0))
-            .collect(),
+/// This thread is about to write a packet. `None` unless that is for a launch or a region.
+pub fn site() -> Option<Site> {
+    let in_hip = HIP_CALLS.try_with(|calls| calls.borrow().last().map(|call| call.name));
+    let call = match in_hip.ok().flatten() {
+        Some(name) => Some(name?),
+        None if regions::with_current(|it| it.entry == Some(Entry::Region))
+            || matches!(caller::identify(0), Caller::OpenMp(_)) =>
+        {
+            None
+        }
+        None => return None,
     };
-    state::with(|state| {
+    let stack = stack::capture();
+    let wants_a_watch = state::with(|state| state.kernels.lessons.wants_a_watch(&stack));
+    Some(Site {
+        stack,
+        call,
+        wants_a_watch,
+    })
+}
+
+/// One kernel that is about to run.
+pub struct Dispatch {
+    /// `None` for one of HIP's own kernels.
+    operation: Option<Operation>,
+    /// `None` too where its site is not known.
+    signature: Option<Arc<Signature>>,
+    reaches: Vec<Reach>,
+}
+
+impl Dispatch {
+    pub fn blocks(&self) -> impl Iterator<Item = usize> {
+        self.reaches.iter().map(|reach| reach.block)
+    }
+}
+
+/// This thread is handing a packet to a GPU. If `descriptor` is a kernel's, `read` copies that many
+/// bytes of its arguments, which on some GPUs are in VRAM.
+pub fn dispatched(
+    site: Option<&Site>,
+    descriptor: Address,
+    geometry: [u32; 5],
+    read: impl FnOnce(usize) -> Vec<u8>,
+) -> Option<Dispatch> {
+    let (kernel, gpu, runtime) = state::with(|state| {
+        (state.kernels.loaded.get(&descriptor)).map(|it| (it.kernel.clone(), it.gpu, it.runtime))
+    })?;
+    // GCC declares no arguments, and has one.
+    let arguments = read(if runtime == Some(Runtime::GCC) {
+        8
+    } else {
+        kernel.argument_bytes()
+    });
+    let word_at = |offset: usize| {
+        let mut bytes = [0; 8];
+        let given = &arguments[offset..arguments.len().min(offset + 8)];
+        bytes[..given.len()].copy_from_slice(given);
+        usize::from_ne_bytes(bytes)
+    };
+    spans::kernel_is_given(
+        kernel
+            .slots()
+            .iter()
+            .map(|slot| Address(word_at(slot.offset))),
+    );
+    super::is_checking().then_some(())?;
+    let mut words = Vec::from_iter((0..arguments.len()).step_by(8).map(word_at));
+    let declared = kernel.slots().iter().map(|slot| Pointer {
+        address: Address(word_at(slot.offset)),
+        length: None,
+        number: Some(slot.number),
+        mode: if slot.is_read_only {
+            Mode::Read
+        } else {
+            Mode::MayWrite
+        },
+        trust: if slot.is_pointer {
+            Trust::Declared
+        } else {
+            Trust::InStructure
+        },
+    });
+    let (mut pointers, mut pragma) = (Vec::from_iter(declared), None);
+    if runtime == Some(Runtime::LLVM) {
+        (pointers, pragma) = regions::with_current(|it| {
+            (
+                regions::llvm_pointers(&it.items, &pointers),
+                it.pragma.clone(),
+            )
+        });
+    } else if runtime.is_some() {
+        let table = Address(words.first().copied().unwrap_or(0));
+        words = state::with(|state| state.kernels.gcc_tables.remove(&table)).unwrap_or_default();
+        pointers = regions::gcc_pointers(&words);
+    } else if kernel.name().starts_with(BUILT_IN) {
+        let (reaches, _) = state::with(|state| pointers::resolve(state, &pointers, gpu));
+        return Some(Dispatch {
+            operation: None,
+            signature: None,
+            reaches,
+        });
+    }
+    let call = runtime.map_or(
+        site.and_then(|site| site.call).unwrap_or("a kernel launch"),
+        |_| races::REGION,
+    );
+    let at = site.map_or_else(stack::capture, |site| site.stack.clone());
+    let mut operation = Operation {
+        kernel: Some(KernelName(kernel)),
+        pragma,
+        ..Operation::at(call, at)
+    };
+    let (reaches, odd) = state::with(|state| {
+        let given = pointers.iter().map(|pointer| pointer.address);
+        let stored = state
+            .kernels
+            .links
+            .followed(&state.ledger, given, runtime.is_some());
+        let (length, number, mode, trust) = (None, None, Mode::MayWrite, Trust::Stored);
+        pointers.extend(stored.into_iter().map(|address| Pointer {
+            address,
+            length,
+            number,
+            mode,
+            trust,
+        }));
+        let resolved = pointers::resolve(state, &pointers, gpu);
+        operation.launch = site.map(|site| {
+            without_addresses(state, &mut words);
+            words.extend(
+                geometry
+                    .map(|size| size as usize)
+                    .into_iter()
+                    .chain([resolved.0.len()]),
+            );
+            Arc::new(Signature {
+                site: lessons::key_of(&site.stack),
+                kernel: descriptor,
+                words,
+            })
+        });
         state.kernels.recent.truncate(MOST_RECENT - 1);
-        state.kernels.recent.push_front(launched);
+        state.kernels.recent.push_front(Launched {
+            gpu,
+            operation: operation.clone(),
+            pointers,
+        });
+        resolved
     });
+    odd.iter()
+        .for_each(|pointer| pointers::check(pointer, gpu, &operation));
+    Some(Dispatch {
+        signature: operation.launch.clone(),
+        operation: Some(operation),
+        reaches,
+    })
+}
+
+/// Counts each address from the first that is in the same block, so that another array gives the
+/// same words, and another length does not.
+fn without_addresses(state: &State, words: &mut [usize]) {
+    let (span, mut firsts) = (state.ledger.span(), Vec::new());
+    for word in words
+        .iter_mut()
+        .filter(|word| span.contains(&Address(**word)))
+    {
+        if let Some(block) = state.ledger.find(Address(*word)) {
+            let first = firsts
+                .iter()
+                .find(|&&(base, _)| base == block.base)
+                .map(|&(_, first)| first);
+            firsts.extend(first.is_none().then_some((block.base, *word)));
+            *word = word.wrapping_sub(first.unwrap_or(*word));
+        }
+    }
+}
+
+/// The GPU has been given these kernels. If they were watched, they have ended.
+pub fn launched(dispatches: Vec<Dispatch>, seen: Option<&Seen>) {
+    // Of several kernels, none can be told to have made a change.
+    let teaches = dispatches.len() == 1;
+    for Dispatch {
+        operation,
+        signature,
+        reaches,
+    } in dispatches
+    {
+        let Some(operation) = operation else { continue };
+        let writes = match (seen, &signature) {
+            (Some(seen), Some(launch)) => {
+                reaches
+                    .iter()
+                    .for_each(|reach| check_bounds(reach, seen, &operation));
+                let changed = seen.writes(&reaches);
+                Some(match teaches {
+                    true => doubts::learn(launch, changed),
+                    false => Arc::new(changed),
+                })
+            }
+            _ => signature
+                .and_then(|launch| state::with(|state| state.kernels.lessons.recall(&launch))),
+        };
+        let touches = touches::of(&reaches, writes.as_deref());
+        if operation.call == races::REGION {
+            races::openmp_operation(&operation, &touches);
+        } else {
+            let _ = HIP_CALLS.try_with(|calls| {
+                calls
+                    .borrow_mut()
+                    .last_mut()
+                    .map(|it| it.kernels.push((operation, touches)))
+            });
+        }
+    }
+}
+
+fn check_bounds(reach: &Reach, seen: &Seen, operation: &Operation) {
+    let block = || state::with(|state| state.ledger.find(Address(reach.block)).cloned());
+    if reach.is_freed && reach.is_mapped {
+        let verb = match seen.written(reach.pages.clone()).next() {
+            Some(_) => "writes",
+            None if seen.has_poison() => "reads",
+            None => return,
+        };
+        let message = format!(
+            "{}, and {verb} it",
+            reach
+                .pointer
+                .is_given(operation, "a block that has been freed")
+        );
+        operation.report(
+            Kind::UseAfterFree,
+            message,
+            "free or unmap the block after its last use",
+            block(),
+        );
+    } else if let Some(last) = seen.written(reach.block_end..reach.pages.end).last()
+        && let Some(block) = block()
+    {
+        edges::overrun(operation, block, last + 1 - reach.block_end, None);
+    }
 }
 
 /// Keeps a kernel's name without copying it at each launch.

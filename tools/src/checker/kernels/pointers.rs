@@ -1,135 +1,157 @@
-//! Which of a kernel's pointers are mistakes.
+//! Where a kernel's pointers lead, and which of them are mistakes.
 
-use super::super::ledger::{LedgerEntry, Origin};
-use super::super::order::{Mode, Touch};
+use super::super::ledger::{Fate, LedgerEntry, Origin};
+use super::super::order::Mode;
 use super::super::races::{self, Operation};
+use super::super::state::State;
 use super::super::{checks, queries, state};
-use omp_interop::base::ids::{Address, Gpu, Place};
+use omp_interop::base::ids::{Address, Gpu, Place, Runtime};
 use omphip_common::report::Kind;
-
-const PAGE: usize = 4096;
+use std::ops::Range;
 
 /// No memory is mapped below this address, so smaller words are numbers or null.
 const LOWEST_ADDRESS: usize = 1 << 16;
 
-/// How surely a word is a pointer that the kernel will use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How surely a word is a pointer that the kernel will use, the least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trust {
-    /// The kernel declares it as a pointer.
-    Declared,
-    /// It is an argument of a GCC region: a pointer, a number, or a host address for libgomp.
-    InTable,
+    /// It is stored in memory that the kernel can read.
+    Stored,
     /// It is in a structure, which may also hold host pointers and unset padding.
     InStructure,
-    /// HIP has given it to a kernel of its own for a fill or copy of unknown length.
-    BuiltIn {
-        /// Whether it is the first byte that is touched, and not merely in the same block.
-        is_exact: bool,
-    },
+    /// It is an argument of a GCC region: a pointer, a number, or a host address for libgomp.
+    InTable,
+    /// The kernel declares it as a pointer, or it is mapped data of the region's.
+    Declared,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pointer {
     pub address: Address,
+    /// That of a region's section, where the construct gives one.
+    pub length: Option<usize>,
     /// The argument's position, where the program would recognise it.
     pub number: Option<usize>,
     pub mode: Mode,
     pub trust: Trust,
 }
 
-/// Marks the pointers of one of HIP's own kernels. A copy's source comes first.
-pub fn as_built_in(pointers: &mut Vec<Pointer>, name: &str) {
-    pointers.retain(|pointer| pointer.trust == Trust::Declared);
-    // Only these two take the exact address. The others take a block's base and an offset.
-    let is_exact = name.ends_with("_copyBuffer") || name.ends_with("_fillBufferAligned");
-    let is_exact =
-        is_exact && omp_interop::hip::version().is_some_and(|v| v.blits_take_exact_addresses());
-    for (index, pointer) in pointers.iter_mut().enumerate() {
-        let is_source = name.contains("_copy") == (index == 0);
-        pointer.mode = if is_source { Mode::Read } else { Mode::Write };
-        (pointer.number, pointer.trust) = (None, Trust::BuiltIn { is_exact });
-    }
+/// A pointer into a block, or into a zero-copy map.
+pub struct Reach {
+    pub pointer: Pointer,
+    pub address: usize,
+    /// The end of its section or block, or else the next pointer there.
+    pub end: usize,
+    /// As in a [`super::super::order::Touch`].
+    pub block: usize,
+    pub place: Place,
+    /// The block with the rest of its last page, and where in that the block ends.
+    pub pages: Range<usize>,
+    pub block_end: usize,
+    /// Whether a GPU still has the pages, which it can after the block has been freed.
+    pub is_mapped: bool,
+    pub is_freed: bool,
+    /// GCC puts several variables in one block, and does not show where each ends.
+    pub is_packed: bool,
 }
 
-/// Reports the wrong pointers, and gives what the kernel may touch through the others.
-pub fn examine(pointers: &[Pointer], gpu: Gpu, operation: &Operation) -> Vec<Touch> {
-    let mut touches = Vec::new();
-    for pointer in pointers {
-        if pointer.address.0 < LOWEST_ADDRESS {
+/// One for each distinct address that leads anywhere, and the pointers that need a closer look.
+pub fn resolve(state: &State, pointers: &[Pointer], gpu: Gpu) -> (Vec<Reach>, Vec<Pointer>) {
+    let (mut reaches, mut odd) = (Vec::<Reach>::with_capacity(pointers.len()), Vec::new());
+    for &pointer in pointers.iter().filter(|it| it.address.0 >= LOWEST_ADDRESS) {
+        if let Some(same) = reaches
+            .iter_mut()
+            .find(|it| it.address == pointer.address.0)
+        {
+            same.pointer.trust = same.pointer.trust.max(pointer.trust);
+            if pointer.mode != Mode::Read {
+                same.pointer.mode = pointer.mode;
+            }
             continue;
         }
-        // Blocks often lie side by side, so such an address still counts as touching a live one.
-        if super::super::is_checking() && !ends_a_range(pointer.address, pointers) {
-            check(pointer, gpu, operation);
-        }
-        touches.extend(match pointer.trust {
-            Trust::BuiltIn { is_exact } => {
-                races::touch(pointer.address, usize::from(is_exact).into(), pointer.mode)
-            }
-            _ => races::kernel_touch(pointer.address, pointer.mode),
-        });
+        let reach = match state.ledger.find(pointer.address) {
+            Some(block) if matches!(block.origin, Origin::Placeholder(_)) => None,
+            Some(block) => Some(in_block(pointer, block)),
+            None => state
+                .mirrors
+                .zero_copy_map(pointer.address, pointer.length)
+                .map(|bytes| in_map(pointer, bytes)),
+        };
+        let is_plain = reach
+            .as_ref()
+            .is_some_and(|it| [Place::Host, Place::Gpu(gpu)].contains(&it.place));
+        odd.extend((!is_plain && pointer.trust >= Trust::InTable).then_some(pointer));
+        reaches.extend(reach.filter(|it| !it.is_freed || pointer.trust > Trust::Stored));
     }
-    touches
+    for index in 0..reaches.len() {
+        let Reach { address, block, .. } = reaches[index];
+        let above = reaches
+            .iter()
+            .filter(|it| it.block == block && it.address > address);
+        let end = above
+            .map(|it| it.address)
+            .fold(reaches[index].end, usize::min);
+        reaches[index].end = end;
+    }
+    (reaches, odd)
 }
 
-/// Whether the address is one past the end of a block into which another argument points.
-fn ends_a_range(address: Address, all: &[Pointer]) -> bool {
-    state::with(|state| {
-        let before = state.ledger.find(Address(address.0 - 1));
-        before.is_some_and(|block| {
-            let bytes = block.base..block.end();
-            block.freed.is_none()
-                && bytes.end == address
-                && all.iter().any(|other| bytes.contains(&other.address))
-        })
-    })
+fn in_block(pointer: Pointer, block: &LedgerEntry) -> Reach {
+    let fate = block.freed.as_ref().map(|freed| freed.fate);
+    Reach {
+        pointer,
+        address: pointer.address.0,
+        end: block.end().0,
+        block: block.base.0,
+        place: block.place,
+        pages: block.base.0..block.pages_end().0,
+        block_end: block.end().0,
+        is_mapped: fate != Some(Fate::Returned),
+        is_freed: fate.is_some() && !block.may_be_reused_unseen(),
+        is_packed: block.origin == Origin::Runtime && block.runtime == Some(Runtime::GCC),
+    }
 }
 
-/// Whether a live block starts just above the address, as when a kernel counts from 1.
-fn is_just_below_a_block(address: Address) -> bool {
-    let next_page = Address((address.0 + 1).next_multiple_of(PAGE));
-    let is_near = next_page.0 - address.0 <= PAGE / 4;
-    is_near
-        && state::with(|state| {
-            let next = state.ledger.find(next_page);
-            next.is_some_and(|block| block.freed.is_none() && block.base == next_page)
-        })
+fn in_map(pointer: Pointer, bytes: Range<usize>) -> Reach {
+    Reach {
+        pointer,
+        address: pointer.address.0,
+        end: bytes.end,
+        block: 0,
+        place: Place::Host,
+        block_end: bytes.end,
+        pages: bytes,
+        is_mapped: true,
+        is_freed: false,
+        is_packed: false,
+    }
 }
 
-fn check(pointer: &Pointer, gpu: Gpu, operation: &Operation) {
+impl Pointer {
+    /// "is given `what`, as argument 2", after the operation.
+    pub fn is_given(&self, operation: &Operation, what: &str) -> String {
+        let position = self.number.map(|number| format!(", as argument {number}"));
+        format!(
+            "{} is given {what}{}",
+            operation.subject(),
+            position.unwrap_or_default()
+        )
+    }
+}
+
+/// Reports a pointer that is wrong whether or not the kernel uses it.
+pub fn check(pointer: &Pointer, gpu: Gpu, operation: &Operation) {
     let address = pointer.address;
-    if pointer.trust == Trust::InStructure || address.0 >= usize::MAX - PAGE {
-        return;
-    }
     let report = |kind, what: &str, cure: &str, block| {
-        let position = pointer
-            .number
-            .map(|number| format!(", as argument {number}"));
-        let (who, position) = (operation.subject(), position.unwrap_or_default());
-        operation.report(
-            kind,
-            format!("{who} is given {what}{position}"),
-            cure,
-            block,
-        );
+        operation.report(kind, pointer.is_given(operation, what), cure, block)
     };
-    let is_built_in = matches!(pointer.trust, Trust::BuiltIn { .. });
     match checks::record_in_hook(address) {
         Some(block) if matches!(block.origin, Origin::Placeholder(_)) => {
             let what = "the host's placeholder of a __device__ or __constant__ variable";
             let cure = "pass the address from hipGetSymbolAddress";
             report(Kind::HostAddress, what, cure, Some(block));
         }
-        Some(block) if block.freed.is_some() && !is_just_below_a_block(address) => {
-            let cure = "free or unmap the block after its last use";
-            report(
-                Kind::UseAfterFree,
-                "a block that has been freed",
-                cure,
-                Some(block),
-            );
-        }
-        Some(block) if !is_built_in && is_out_of_reach(&block, gpu) => {
+        Some(block) if is_out_of_reach(&block, gpu) => {
             let what = format!("a block of {} and runs on GPU {}", block.place, gpu.0);
             let cure = match operation.call {
                 races::REGION => "name the block's device in a device clause",
@@ -140,23 +162,20 @@ fn check(pointer: &Pointer, gpu: Gpu, operation: &Operation) {
             };
             report(Kind::WrongDevice, &what, cure, Some(block));
         }
-        None if !is_built_in && queries::is_unreachable_host_memory(address, gpu) => {
-            if let Some(copy) = queries::device_copy_of(address) {
+        None => {
+            if let Some(copy) = queries::device_copy_of(address)
+                && queries::is_unreachable_host_memory(address, gpu)
+            {
                 let what = format!("{address}, the host copy of mapped data");
-                let block = checks::record_in_hook(copy);
                 report(
                     Kind::HostAddress,
                     &what,
                     checks::PASS_THE_DEVICE_ADDRESS,
-                    block,
+                    checks::record_in_hook(copy),
                 );
-            } else if pointer.trust == Trust::Declared && !is_just_below_a_block(address) {
-                let what = format!("{address}, host memory that the GPU cannot reach");
-                let cure = "map the data or copy it to the device, and pass the device address";
-                report(Kind::HostAddress, &what, cure, None);
             }
         }
-        _ => {}
+        Some(_) => {}
     }
 }
 

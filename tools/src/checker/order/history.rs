@@ -2,71 +2,72 @@
 
 use super::clock::{Clock, Tick};
 use super::streams::StreamId;
+use super::touch::{Conflict, Mode, Touch};
 use super::{Id, Order};
-use omp_interop::base::footprint::Footprint;
-use std::collections::HashMap;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// How many accesses are remembered for one block. Beyond that the oldest are forgotten.
 const MOST_ACCESSES: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Read,
-    Write,
-    /// A kernel has the pointer, and nothing says what it does with it.
-    MayWrite,
-    Free,
-}
-
-/// The part of one block that an operation uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Touch {
-    /// The block's base.
-    pub block: usize,
-    /// Counted from that base.
-    pub bytes: Footprint,
-    pub mode: Mode,
-}
-
-impl Touch {
-    fn conflicts_with(&self, other: &Self) -> bool {
-        (self.mode, other.mode) != (Mode::Read, Mode::Read) && self.bytes.overlaps(&other.bytes)
-    }
-}
-
 /// Who makes an operation.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Actor {
     Stream(StreamId),
     /// A thread in a HIP call that is on no stream, such as `hipFree`.
     HipCall,
     /// A thread in the OpenMP runtime, with its task or zero.
     OpenMp(Id),
+    /// The same, where the runtime begins or ends a map. It orders that with its own work itself.
+    Mapping(Id),
+    /// An MPI request, by its handle, or a call that blocks.
+    Request(usize),
 }
 
-/// An access by each runtime, with neither ordered after the other. `T` describes an operation.
+impl Actor {
+    fn can_race_with(self, other: Self) -> bool {
+        use Actor::{Mapping, OpenMp, Request};
+        !matches!(
+            (self, other),
+            (Request(_), Request(_))
+                | (Mapping(_), OpenMp(_) | Mapping(_))
+                | (OpenMp(_), Mapping(_))
+        )
+    }
+}
+
+/// One half of a race. `T` describes an operation.
+#[derive(Clone)]
+pub struct Side<T> {
+    pub actor: Actor,
+    pub operation: T,
+    pub touch: Touch,
+}
+
+/// Two accesses with neither ordered after the other, in the order in which the program issued them.
+/// A target task counts as issued when it was created, so that does not depend on when it ran.
+#[derive(Clone)]
 pub struct Race<T> {
-    pub hip: (T, Touch),
-    pub openmp: (T, Touch),
-    /// Whether the program issued the HIP operation before the OpenMP one. A target task counts
-    /// as issued when it was created, so this does not depend on when the task ran.
-    pub hip_came_first: bool,
+    pub first: Side<T>,
+    pub second: Side<T>,
+    pub is_certain: bool,
+    /// The new operation is the first half: it is a task's, which the other has overtaken.
+    pub is_overtaken: bool,
 }
 
 struct Access<T> {
-    touch: Touch,
-    is_hips: bool,
+    side: Side<T>,
     tick: Tick,
     issued: u64,
-    operation: T,
 }
 
-/// Holds only operations that outlast their call: work on streams, and target tasks.
-pub struct History<T>(HashMap<usize, Vec<Access<T>>>);
+/// Holds the operations that something later can be unordered with.
+pub struct History<T>(BTreeMap<usize, Vec<Access<T>>>);
 
 impl<T> Default for History<T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(BTreeMap::new())
     }
 }
 
@@ -79,55 +80,65 @@ impl<T: Clone + PartialEq> History<T> {
         touches: &[Touch],
         operation: &T,
     ) -> Vec<Race<T>> {
-        let now = order.next_serial();
-        let on_host = |order: &Order| (None, order.host.clone(), now);
-        let (tick, clock, issued) = match actor {
-            Actor::Stream(stream) => match order.enqueue(stream) {
-                Some((tick, clock)) => (Some(tick), clock, now),
-                None => return Vec::new(),
-            },
-            Actor::HipCall => on_host(order),
-            Actor::OpenMp(task) => match order.operation_of(task) {
-                Some((tick, clock, created)) => (Some(tick), clock, created),
-                None => on_host(order),
-            },
+        let Some((tick, clock, issued)) = order.begin(actor) else {
+            return Vec::new();
         };
-        let is_hips = !matches!(actor, Actor::OpenMp(_));
         let mut races = Vec::new();
-        for &touch in touches {
-            let earlier = self.0.get(&touch.block).into_iter().flatten();
-            let unordered = earlier.rev().filter(|other| {
-                other.is_hips != is_hips
-                    && !clock.covers(other.tick)
-                    && touch.conflicts_with(&other.touch)
-            });
-            races.extend(unordered.map(|other| other.race_with(operation, touch, issued)));
+        for touch in touches {
+            let side = || Side {
+                actor,
+                operation: operation.clone(),
+                touch: touch.clone(),
+            };
+            let earlier = self.0.get(&touch.block).into_iter().flatten().rev();
+            for other in
+                earlier.filter(|it| !clock.covers(it.tick) && actor.can_race_with(it.side.actor))
+            {
+                let conflict = touch.conflict_with(&other.side.touch);
+                if conflict != Conflict::None {
+                    let (is_certain, is_overtaken) =
+                        (conflict == Conflict::Certain, issued < other.issued);
+                    let (first, second) = match is_overtaken {
+                        true => (side(), other.side.clone()),
+                        false => (other.side.clone(), side()),
+                    };
+                    races.push(Race {
+                        first,
+                        second,
+                        is_certain,
+                        is_overtaken,
+                    });
+                }
+            }
             if let Some(tick) = tick {
-                let operation = operation.clone();
-                let access = Access {
-                    touch,
-                    is_hips,
-                    tick,
-                    issued,
-                    operation,
-                };
-                self.remember(access, &clock, order);
+                self.remember(
+                    Access {
+                        side: side(),
+                        tick,
+                        issued,
+                    },
+                    &clock,
+                    order,
+                );
             }
         }
         races
     }
 
     fn remember(&mut self, new: Access<T>, clock: &Clock, order: &Order) {
-        let accesses = self.0.entry(new.touch.block).or_default();
+        let accesses = self.0.entry(new.side.touch.block).or_default();
         // Whoever would race with an equal access that this one follows also races with this one.
         accesses.retain(|old| {
-            let is_equal = (old.is_hips, old.touch) == (new.is_hips, new.touch);
-            !(is_equal && old.operation == new.operation && clock.covers(old.tick))
+            let is_equal =
+                old.side.operation == new.side.operation && old.side.touch == new.side.touch;
+            !(is_equal && clock.covers(old.tick))
         });
-        if accesses.len() == MOST_ACCESSES {
+        if accesses.len() >= 16 && accesses.len().is_power_of_two() {
             let is_history = order.is_history();
             accesses.retain(|old| !is_history(old.tick));
-            accesses.drain(..accesses.len().saturating_sub(MOST_ACCESSES * 3 / 4));
+        }
+        if accesses.len() == MOST_ACCESSES {
+            accesses.drain(..MOST_ACCESSES / 4);
         }
         accesses.push(new);
     }
@@ -138,33 +149,34 @@ impl<T: Clone + PartialEq> History<T> {
     }
 
     /// False if adding this operation of a thread would find nothing and change nothing.
-    pub fn may_race(&self, order: &Order, actor: Actor, touches: &[Touch]) -> bool {
+    pub fn may_race(&self, order: &Order, touches: &[Touch]) -> bool {
         let mut earlier = touches
             .iter()
             .filter_map(|touch| self.0.get(&touch.block))
             .flatten();
-        matches!(actor, Actor::OpenMp(task) if order.is_target_task(task))
-            || earlier.any(|access| !order.host.covers(access.tick))
+        order.has_target_tasks() || earlier.any(|access| !order.host.covers(access.tick))
+    }
+
+    /// The bytes of the block that MPI may be writing just now.
+    pub fn being_received(&self, order: &Order, block: usize) -> Vec<Range<usize>> {
+        let is_receiving = |it: &&Access<T>| {
+            matches!(it.side.actor, Actor::Request(_))
+                && it.side.touch.mode == Mode::Write
+                && !order.host.covers(it.tick)
+        };
+        let receiving = self
+            .0
+            .get(&block)
+            .into_iter()
+            .flatten()
+            .filter(is_receiving);
+        receiving
+            .map(|it| block + it.side.touch.bytes.start..block + it.side.touch.bytes.end())
+            .collect()
     }
 
     #[cfg(test)]
     pub(super) fn accesses(&self) -> usize {
         self.0.values().map(Vec::len).sum()
-    }
-}
-
-impl<T: Clone> Access<T> {
-    fn race_with(&self, operation: &T, touch: Touch, issued: u64) -> Race<T> {
-        let own = (self.operation.clone(), self.touch);
-        let other = (operation.clone(), touch);
-        let (hip, openmp) = match self.is_hips {
-            true => (own, other),
-            false => (other, own),
-        };
-        Race {
-            hip,
-            openmp,
-            hip_came_first: (self.issued < issued) == self.is_hips,
-        }
     }
 }

@@ -2,23 +2,24 @@
 
 use super::Order;
 use super::clock::{Clock, Tick};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::thread::ThreadId;
 
 /// Past this many busy streams or recorded events, the old ones count as waited for.
 const MOST_HANDLES: usize = 4096;
 
 /// Tells one stream from every other that exists at the same time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct StreamId {
     pub device: i32,
     pub kind: StreamKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum StreamKind {
     Null,
-    PerThread(ThreadId),
+    /// By the kernel's number for its thread.
+    PerThread(i32),
     /// A created stream, by its handle. It is ordered with the null stream of its device.
     Blocking(usize),
     /// A stream that was created with `hipStreamNonBlocking`, by its handle.
@@ -48,7 +49,7 @@ pub struct Streams {
 
 impl Order {
     /// What has ended when work that is put on `stream` now starts.
-    pub fn stream_clock(&self, stream: StreamId) -> Clock {
+    pub(super) fn stream_clock(&self, stream: StreamId) -> Clock {
         let mut clock = self.host.clone();
         for (other, work) in &self.streams.busy {
             if stream.follows(*other) {
@@ -80,19 +81,19 @@ impl Order {
     }
 
     /// The stream is to wait for a value in memory or for an external semaphore.
-    pub fn stream_waits_for_value(&mut self, stream: StreamId) {
+    pub(super) fn stream_waits_for_value(&mut self, stream: StreamId) {
         if let Some((gate, _)) = self.enqueue(stream) {
             self.streams.gates.push(gate);
         }
     }
 
     /// A thread has waited for the work that is on the stream, or has the means to.
-    pub fn host_waited_for_stream(&mut self, stream: StreamId) {
+    pub(super) fn host_waited_for_stream(&mut self, stream: StreamId) {
         self.host = self.stream_clock(stream);
     }
 
     /// The same for a created stream of which only the handle is left.
-    pub fn host_waited_for_handle(&mut self, handle: usize) {
+    pub(super) fn host_waited_for_handle(&mut self, handle: usize) {
         let kinds = [StreamKind::Blocking, StreamKind::NonBlocking].map(|kind| kind(handle));
         for (stream, work) in &self.streams.busy {
             if kinds.contains(&stream.kind) {
@@ -102,7 +103,7 @@ impl Order {
     }
 
     /// A thread has waited for every stream of a device, or of all devices.
-    pub fn host_waited_for_device(&mut self, device: Option<i32>) {
+    pub(super) fn host_waited_for_device(&mut self, device: Option<i32>) {
         for (stream, work) in &self.streams.busy {
             if device.is_none_or(|device| device == stream.device) {
                 self.host.join(work);
@@ -110,7 +111,7 @@ impl Order {
         }
     }
 
-    pub fn event_recorded(&mut self, event: usize, stream: StreamId) {
+    pub(super) fn event_recorded(&mut self, event: usize, stream: StreamId) {
         let clock = self.stream_clock(stream);
         let (events, host) = (&mut self.streams.events, &mut self.host);
         if events.len() == MOST_HANDLES {
@@ -124,13 +125,13 @@ impl Order {
         self.set_stream_clock(stream, clock);
     }
 
-    pub fn host_waited_for_event(&mut self, event: usize) {
+    pub(super) fn host_waited_for_event(&mut self, event: usize) {
         if let Some(work) = self.streams.events.get(&event) {
             self.host.join(work);
         }
     }
 
-    pub fn stream_waits_for_event(&mut self, stream: StreamId, event: usize) {
+    pub(super) fn stream_waits_for_event(&mut self, stream: StreamId, event: usize) {
         let mut clock = self.stream_clock(stream);
         if let Some(work) = self.streams.events.get(&event) {
             clock.join(work);

@@ -6,6 +6,7 @@
 
 use super::Order;
 use super::clock::{Clock, Tick};
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,7 +17,7 @@ const MOST_ADDRESSES: usize = 4096;
 pub type Id = u64;
 
 /// One item of a `depend` clause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Dependence {
     In(usize),
     /// Any type but `in`.
@@ -109,24 +110,26 @@ struct Task {
 #[derive(Default)]
 pub struct Tasks {
     live: HashMap<Id, Task>,
+    /// How many of those are target tasks.
+    targets: usize,
     teams: HashMap<Id, Shared<Clock>>,
 }
 
 impl Order {
-    pub fn team_began(&mut self) -> Id {
+    pub(super) fn team_began(&mut self) -> Id {
         let id = self.next_serial();
         self.tasks.teams.insert(id, Shared::default());
         id
     }
 
-    pub fn team_ended(&mut self, team: Id) {
+    pub(super) fn team_ended(&mut self, team: Id) {
         if let Some(completed) = self.tasks.teams.remove(&team) {
             self.host.join(&completed.get());
         }
     }
 
     /// An initial task has no team that was announced, and gets one of its own.
-    pub fn implicit_task_began(&mut self, team: Id) -> Id {
+    pub(super) fn implicit_task_began(&mut self, team: Id) -> Id {
         let team = self.tasks.teams.get(&team).map(Shared::share);
         self.add_task(Task {
             team: team.unwrap_or_default(),
@@ -135,7 +138,7 @@ impl Order {
     }
 
     /// Gives zero, and so leaves the task to count as the host, if the parent is not known.
-    pub fn task_created(&mut self, parent: Id, is_target: bool) -> Id {
+    pub(super) fn task_created(&mut self, parent: Id, is_target: bool) -> Id {
         self.task_runs_host_code(parent);
         let Some(parent) = self.tasks.live.get(&parent) else {
             return 0;
@@ -157,18 +160,19 @@ impl Order {
 
     fn add_task(&mut self, task: Task) -> Id {
         let created = self.next_serial();
+        self.tasks.targets += usize::from(task.is_target);
         self.tasks.live.insert(created, Task { created, ..task });
         created
     }
 
-    pub fn task_depends(&mut self, task: Id, dependences: Vec<Dependence>) {
+    pub(super) fn task_depends(&mut self, task: Id, dependences: Vec<Dependence>) {
         if let Some(task) = self.tasks.live.get_mut(&task) {
             task.dependences = dependences;
         }
     }
 
     /// The task starts or resumes, so its predecessors have completed.
-    pub fn task_runs(&mut self, task: Id) {
+    pub(super) fn task_runs(&mut self, task: Id) {
         if let Some(task) = self.tasks.live.get_mut(&task) {
             (task.siblings.get()).pass_on(&task.dependences, &mut task.clock);
             if !task.is_target {
@@ -178,15 +182,16 @@ impl Order {
     }
 
     /// The task has done something that no target task does.
-    pub fn task_runs_host_code(&mut self, task: Id) {
+    pub(super) fn task_runs_host_code(&mut self, task: Id) {
         if let Some(task) = self.tasks.live.get_mut(&task).filter(|task| task.is_target) {
             task.is_target = false;
+            self.tasks.targets -= 1;
             self.host.join(&task.clock);
         }
     }
 
     /// The event of a detached task is being fulfilled by a stream that has reached `work`.
-    pub fn task_fulfilled_after(&mut self, task: Id, work: &Clock) {
+    pub(super) fn task_fulfilled_after(&mut self, task: Id, work: &Clock) {
         match self.tasks.live.get_mut(&task) {
             // It goes straight to those who wait for the task, because the task may still run.
             Some(task) => task.leave(work),
@@ -194,8 +199,9 @@ impl Order {
         }
     }
 
-    pub fn task_completed(&mut self, id: Id) {
+    pub(super) fn task_completed(&mut self, id: Id) {
         if let Some(mut task) = self.tasks.live.remove(&id) {
+            self.tasks.targets -= usize::from(task.is_target);
             // A task that was cancelled never ran, but its successors follow its predecessors.
             (task.siblings.get()).pass_on(&task.dependences, &mut task.clock);
             if !task.is_target {
@@ -206,7 +212,7 @@ impl Order {
     }
 
     /// A `taskwait` has ended.
-    pub fn task_waited_for_children(&mut self, task: Id) {
+    pub(super) fn task_waited_for_children(&mut self, task: Id) {
         self.task_waited(task, |task, host| {
             let mut children = task.children.get();
             host.join(&children.all);
@@ -215,21 +221,21 @@ impl Order {
     }
 
     /// A `taskwait depend` has ended, or the wait of an undeferred construct with `depend`.
-    pub fn task_waited_for(&mut self, task: Id, dependences: &[Dependence]) {
+    pub(super) fn task_waited_for(&mut self, task: Id, dependences: &[Dependence]) {
         self.task_waited(task, |task, host| {
             task.children.get().pass_on(dependences, host);
         });
     }
 
-    pub fn barrier_ended(&mut self, task: Id) {
+    pub(super) fn barrier_ended(&mut self, task: Id) {
         self.task_waited(task, |task, host| host.join(&task.team.get()));
     }
 
-    pub fn task_group_began(&mut self, task: Id) {
+    pub(super) fn task_group_began(&mut self, task: Id) {
         self.task_waited(task, |task, _| task.groups.push(Shared::default()));
     }
 
-    pub fn task_group_ended(&mut self, task: Id) {
+    pub(super) fn task_group_ended(&mut self, task: Id) {
         self.task_waited(task, |task, host| {
             task.groups.pop().inspect(|group| host.join(&group.get()));
         });
@@ -242,11 +248,8 @@ impl Order {
         }
     }
 
-    pub(super) fn is_target_task(&self, task: Id) -> bool {
-        self.tasks
-            .live
-            .get(&task)
-            .is_some_and(|task| task.is_target)
+    pub fn has_target_tasks(&self) -> bool {
+        self.tasks.targets > 0
     }
 
     /// Numbers an operation of a target task. Gives its tick, all that it follows, and the serial

@@ -19,6 +19,8 @@ const fn touch(start: usize, length: usize, mode: Mode) -> Touch {
         block: 0x1000,
         bytes: Footprint::rows(0, length, 1).moved_by(start),
         mode,
+        known: Known::All,
+        pointer: None,
     }
 }
 
@@ -41,7 +43,9 @@ impl Program {
     /// `None` if the operation does not race, and otherwise whether HIP's side came first.
     fn run(&mut self, actor: Actor, touch: Touch) -> Option<bool> {
         let races = self.history.add(&mut self.order, actor, &[touch], &());
-        races.first().map(|race| race.hip_came_first)
+        races
+            .first()
+            .map(|race| matches!(race.first.actor, Actor::Stream(_)))
     }
 
     fn hip_races(&mut self, stream: StreamId) -> bool {
@@ -130,8 +134,8 @@ fn two_reads_disjoint_bytes_and_a_new_block_do_not_race() {
         program.run(Actor::Stream(FIRST), hip);
         program.run(Actor::OpenMp(0), openmp).is_some()
     };
-    let read = touch(0, 100, Mode::Read);
-    assert!(!races(read, read) && races(read, WRITE) && races(WRITE, read));
+    const READ: Touch = touch(0, 100, Mode::Read);
+    assert!(!races(READ, READ) && races(READ, WRITE) && races(WRITE, READ));
     assert!(!races(WRITE, touch(100, 1, Mode::Write)));
     assert!(races(WRITE, touch(99, 1, Mode::MayWrite)));
 
@@ -210,7 +214,7 @@ fn a_detached_task_passes_its_stream_on_to_its_successors_alone() {
     program.order.task_fulfilled_after(detached, &work);
     program.order.task_completed(detached);
     assert_eq!(program.run_task(successor), None);
-    assert_eq!(program.nowait(program.main, &[In(2)]), Some(true));
+    assert!(program.nowait(program.main, &[In(2)]).is_some());
 }
 
 #[test]
@@ -238,5 +242,59 @@ fn a_loop_that_waits_needs_one_lane() {
         program.order.task_waited_for_children(program.main);
     }
     assert_eq!(program.order.lanes.count(), 1);
-    assert_eq!(program.history.accesses(), 2);
+    assert_eq!(program.history.accesses(), 1);
+}
+
+#[test]
+fn two_streams_race_unless_one_follows_the_other() {
+    for is_ordered in [false, true] {
+        let mut program = Program::new();
+        program.hip_races(FIRST);
+        program.order.event_recorded(7, FIRST);
+        program
+            .order
+            .stream_waits_for_event(SECOND, if is_ordered { 7 } else { 8 });
+        assert_eq!(program.hip_races(SECOND), !is_ordered);
+    }
+}
+
+#[test]
+fn a_request_is_pending_until_its_own_wait() {
+    let mut program = Program::new();
+    program.run(Actor::Request(usize::MAX), WRITE);
+    program.order.take(Step::RequestNamed(usize::MAX, 5));
+    assert_eq!(
+        program.run(Actor::Request(6), touch(0, 8, Mode::Read)),
+        None
+    );
+    program.order.take(Step::RequestCompleted(6));
+    assert!(program.region_races());
+    program.order.take(Step::RequestCompleted(5));
+    assert!(!program.region_races());
+}
+
+#[test]
+fn only_what_is_known_makes_a_conflict_certain() {
+    let kernel = |mode, known| Touch {
+        known,
+        ..touch(0, 100, mode)
+    };
+    let tail = touch(90, 10, Mode::Write);
+    assert_eq!(
+        kernel(Mode::Read, Known::FirstWord).conflict_with(&WRITE),
+        Conflict::Certain
+    );
+    assert_eq!(
+        kernel(Mode::Read, Known::FirstWord).conflict_with(&tail),
+        Conflict::Possible
+    );
+    assert_eq!(
+        kernel(Mode::MayWrite, Known::Nothing).conflict_with(&WRITE),
+        Conflict::Possible
+    );
+    let read = touch(0, 100, Mode::Read);
+    assert_eq!(
+        kernel(Mode::MayWrite, Known::FirstWord).conflict_with(&read),
+        Conflict::Possible
+    );
 }

@@ -220,18 +220,21 @@ CASE(calls_beside_allocations) {
     other.join();
 }
 
-/* Run with the checker on and off. */
-CASE(watched_calls) {
-    void *block = meet_hip(openmp_alloc(block_size));
-    hipStream_t stream;
-    CHECK_HIP(hipStreamCreate(&stream));
-    for (int round = 0; round < 20; ++round) {
-        sample("queue a fill", "this run",
-               time_each(100, [&](size_t) { CHECK_HIP(hipMemsetAsync(block, 0, 8, stream)); }));
-        CHECK_HIP(hipStreamSynchronize(stream));
-        sample("query", "this run", time_each(2000, [&](size_t) { meet_hip(block); }));
-        sample("allocate and free, 256 B", "this run",
-               time_each(200, [](size_t) { omp_target_free(openmp_alloc(block_size), 0); }));
-    }
-    omp_target_free(block, 0);
+/* With XNACK any host address may be a zero-copy map. These calls must not pay for that. */
+CASE(calls_with_xnack) {
+    Blocks blocks;
+    blocks.grow_to(16);
+    blocks.name = "XNACK on";
+    queries(blocks, 1);
+    fills(blocks, 1);
+    const decltype(&hipMemcpyAsync) copy[] = {DIRECT(hipMemcpyAsync), WRAPPED(hipMemcpyAsync)};
+    const std::vector<char> pageable(64);
+    const auto upload = [&](bool wrap, void *block) {
+        return [&, wrap, block] { CHECK_HIP(copy[wrap](block, pageable.data(), 64, hipMemcpyHostToDevice, nullptr)); };
+    };
+    take_turns("small pageable copy, XNACK on",
+               {{"native", upload(false, blocks.native[0])},
+                {"control", upload(false, blocks.control[0])},
+                {"foreign", upload(true, blocks.foreign[0])}},
+               20, 1);
 }

@@ -85,6 +85,9 @@ pub fn run(options: &Options) -> Result<ExitCode, Failure> {
         diagnosis.verdict,
         Verdict::Needed | Verdict::NotNeeded | Verdict::Unknown
     );
-    let shut_out = (diagnosis.program).is_some_and(|program| program.takes_hold == Some(false));
+    let is_unknown = matches!(diagnosis.verdict, Verdict::Unknown);
+    let shut_out = (diagnosis.program).is_some_and(|program| {
+        program.takes_hold == Some(false) || program.has_unknown_runtime && is_unknown
+    });
     Ok(u8::from(!works || shut_out).into())
 }

@@ -128,9 +128,8 @@ fn explain(block: &Block, failure: Failure) {
             events::tell(Event::BlockHidden(block));
         }
         Failure::Hip(Status::OUT_OF_MEMORY) => say_once!(
-            "cannot adopt {block}: HIP's allocation of its record failed with {}. {consequence}. \
-             If the block is most of the GPU's memory, set GPU_SINGLE_ALLOC_PERCENT=100.",
-            Status::OUT_OF_MEMORY
+            "cannot adopt {block}: HIP's allocation of its record failed with hipErrorOutOfMemory. \
+             {consequence}. If the block is most of the GPU's memory, set GPU_SINGLE_ALLOC_PERCENT=100."
         ),
         Failure::Hip(error) => say_once!(
             "cannot adopt {block}: HIP's allocation of its record failed with {error}. {consequence}."

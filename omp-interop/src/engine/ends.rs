@@ -7,25 +7,24 @@ use crate::blocks::{Block, INDEX, REGISTRY};
 use crate::hip::operand::{Operand, Role};
 use crate::hip::past::End;
 use crate::rocr::{self, topology::Memory};
-use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// One of ROCr's allocations that is not OpenMP's.
-#[derive(Clone, Copy)]
-struct Met {
-    base: usize,
-    size: usize,
-    is_on_host: bool,
-    /// [`FREES`] before ROCr was asked.
-    frees: usize,
-}
+/// How often one of ROCr's allocations that is not OpenMP's has been freed.
+static FREES: AtomicU64 = AtomicU64::new(0);
 
-/// How often such memory has been freed.
-static FREES: AtomicUsize = AtomicUsize::new(0);
+/// What ROCr has said of the pages of such allocations, since to ask it takes a fifth of the time of
+/// an enqueue. An entry is a [`tag`], with its lowest bit set for the host's memory.
+static MET: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
 
-thread_local! {
-    /// The latest first. To ask ROCr would take a fifth of the time of an enqueue.
-    static MET: Cell<[Option<Met>; 4]> = const { Cell::new([None; 4]) };
+/// The sizes of a large page and of a small one, as shifts.
+const PAGE_SHIFTS: [u32; 2] = [21, 12];
+
+/// The place in [`MET`] of the page at an address, and what names that page until the next free.
+#[inline]
+fn tag(address: Address, shift: u32, frees: u64) -> (&'static AtomicU64, u64) {
+    let page = address.0 >> shift;
+    let name = (page as u64) << 2 | u64::from(shift & 1) << 1;
+    (&MET[(page ^ page >> 9) % MET.len()], !frees << 38 | name)
 }
 
 #[inline]
@@ -48,19 +47,12 @@ pub fn examine(operand: Operand, block: Option<Block>) -> End {
                 if let Some((Address(base), size)) = allocation
                     && REGISTRY.find(operand.address).is_none()
                 {
-                    let is_on_host = place == Place::Host;
-                    let [a, b, c, _] = MET.get();
-                    MET.set([
-                        Some(Met {
-                            base,
-                            size,
-                            is_on_host,
-                            frees,
-                        }),
-                        a,
-                        b,
-                        c,
-                    ]);
+                    let [large, small] = PAGE_SHIFTS;
+                    let start = operand.address.0 >> large << large;
+                    let fills_it = base <= start && start + (1 << large) <= base + size;
+                    let (entry, tag) =
+                        tag(operand.address, if fills_it { large } else { small }, frees);
+                    entry.store(tag | u64::from(place == Place::Host), Relaxed);
                 }
                 match place {
                     Place::Host => End::Pinned,
@@ -84,9 +76,13 @@ pub fn recall(operand: Operand) -> Option<End> {
         let is_called_device = operand.role == Role::Device;
         return (INDEX.needs_no_work(address, false)).then_some(End::Block { is_called_device });
     }
-    let holds_it = |met: &Met| address.0.wrapping_sub(met.base) < met.size;
-    let met = MET.get().into_iter().flatten().find(holds_it)?;
-    (met.frees == FREES.load(Relaxed)).then_some(match met.is_on_host {
+    let frees = FREES.load(Relaxed);
+    let is_on_host = PAGE_SHIFTS.into_iter().find_map(|shift| {
+        let (entry, tag) = tag(address, shift, frees);
+        let difference = entry.load(Relaxed) ^ tag;
+        (difference <= 1).then_some(difference == 1)
+    })?;
+    Some(match is_on_host {
         true => End::Pinned,
         false => End::Device { is_remote: true },
     })

@@ -169,7 +169,12 @@ impl Wrapper {
         }
         let adopted = call.operands.iter().map(|&operand| {
             let mark = adopt::adopt(operand.address, call.timing.stream());
-            let block = mark.and_then(|_| REGISTRY.find(operand.address));
+            let is_needed = |mark: &Mark| {
+                !matches!(call.timing, Timing::Immediate | Timing::On(_)) || *mark == Mark::Parked
+            };
+            let block = mark
+                .filter(is_needed)
+                .and_then(|_| REGISTRY.find(operand.address));
             // The call must get the result that it gets on freed memory.
             if mark == Some(Mark::Parked) {
                 releaser::now(block);

@@ -73,9 +73,11 @@ impl Version {
         self.major == 5
     }
 
-    /// `HIP_POINTER_ATTRIBUTE_CONTEXT` is answered for device memory, and refused for the host's.
-    pub fn tells_a_pointers_context(self) -> bool {
-        is_from_6_4()
+    /// Whether this `hipPointer_attribute` is answered for device memory, and refused for the host's.
+    pub fn refuses_for_the_host(self, attribute: std::ffi::c_int) -> bool {
+        const CONTEXT: std::ffi::c_int = 1;
+        const POOL: std::ffi::c_int = 17;
+        attribute == CONTEXT && is_from_6_4() || attribute == POOL && self.major >= 7
     }
 
     /// Later releases wait for the device and succeed, without freeing anything.

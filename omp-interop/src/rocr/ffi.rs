@@ -84,19 +84,22 @@ pub fn allocation_at(address: Address) -> Option<PointerInfo> {
     (status == SUCCESS).then_some(info)
 }
 
-/// The same, with the agents that can reach it.
+/// The same, with the agents that can reach it. It goes past the shim's hook, which would hide HIP's
+/// locks from a caller that has an OpenMP runtime on its stack.
 pub fn pointer_info(address: Address) -> Option<(PointerInfo, Vec<Handle>)> {
     let mut info = PointerInfo::new();
-    let (mut count, mut list) = (0, null_mut());
+    let (mut count, mut list) = (0_u32, null_mut::<Handle>());
     // SAFETY: this is the function's type; it leaves `count` agents in a list from `malloc`.
     unsafe {
-        let query = QUERY.get::<Query>()?;
+        let query = super::running()?.next.pointer_info;
+        let (allocate, count_out, list_out) =
+            (libc::malloc as *mut c_void, &raw mut count, &raw mut list);
         if query(
             address,
             &raw mut info,
-            Some(libc::malloc),
-            &raw mut count,
-            &raw mut list,
+            allocate,
+            count_out.cast(),
+            list_out.cast(),
         ) != SUCCESS
         {
             return None;

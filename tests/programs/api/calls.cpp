@@ -215,6 +215,7 @@ CASE(describes_and_frees_openmp_host_memory) {
 #endif
 
 // LLVM keeps a small block for reuse, so only the program's own calls show that it is free.
+//@ misuse
 CASE(does_not_free_twice) {
     void *block = omp_target_alloc(100, 0);
     omphip::free(block);

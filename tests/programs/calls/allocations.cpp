@@ -155,6 +155,7 @@ template <class Instantiate> void check_graph_outlives_its_block(const Instantia
 
 } // namespace
 
+//@ misuse
 CASE(a_graph_made_with_flags_ends_parking) {
     check_graph_outlives_its_block(
         [](auto exec, auto graph) { return hipGraphInstantiateWithFlags(exec, graph, 0); });
@@ -162,6 +163,7 @@ CASE(a_graph_made_with_flags_ends_parking) {
 
 #if HIP_AT_LEAST(6, 4)
 //@ only: hip>=6.4
+//@ misuse
 CASE(a_graph_made_with_parameters_ends_parking) {
     check_graph_outlives_its_block([](auto exec, auto graph) {
         return hipGraphInstantiateWithParams(exec, graph, address_of(hipGraphInstantiateParams{}));

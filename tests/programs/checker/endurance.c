@@ -1,10 +1,11 @@
-/* A long correct run, in which the checker's memory must not grow. LAUNCHES sets its length. */
+/* A long correct run, which prints by how many bytes its memory has grown. LAUNCHES sets its length. */
 
 #include "twins.h"
 
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 enum { BATCH = 50 };
 
@@ -34,12 +35,11 @@ static void launch(long count) {
 MISTAKE(launches_for_long) {
     const char *setting = getenv("LAUNCHES");
     const long count = setting ? atol(setting) : 10000;
+    /* A huge page would add 2 MiB at once. */
+    CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
     /* The pages of a queue become resident as its 16,384 packets are first used. */
     launch(20000);
     const long before = resident_bytes();
     launch(count);
-    const long growth = resident_bytes() - before;
-    printf("memory grew by %ld bytes in %ld launches\n", growth, count);
-    /* The runtimes' pools vary by tens of KiB. One small allocation for each launch is more. */
-    CHECK_LE(growth, 512 << 10);
+    printf("%ld\n", resident_bytes() - before);
 }

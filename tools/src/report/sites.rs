@@ -66,14 +66,16 @@ pub fn describe_hip_call(span: &mut Span, call: &Decoded<'_>) {
         .fold(0, u64::saturating_add);
     span.stream = call.timing.stream();
     // A batch has many pairs of operands. Its first pair stands for the kind of memory.
-    let pointers = || {
-        call.operands
-            .iter()
-            .filter(|operand| !operand.address.is_null())
-            .take(2)
-    };
-    let first =
-        pointers().find_map(|operand| Some((operand, REGISTRY.find(operand.address)?.place)));
+    let mut pointers = call
+        .operands
+        .iter()
+        .filter(|operand| !operand.address.is_null());
+    let placed = |operand| (operand, place_of(operand));
+    let pointers = [pointers.next().map(placed), pointers.next().map(placed)];
+    let first = pointers
+        .into_iter()
+        .flatten()
+        .find_map(|(operand, place)| Some((operand, place?)));
     if first.is_none() && !(zero_copy::is_on() && call.shape.is_some()) {
         return;
     }
@@ -84,8 +86,7 @@ pub fn describe_hip_call(span: &mut Span, call: &Decoded<'_>) {
             None
         }
     });
-    let mut memory = pointers().map(|operand| memory_of(operand, gpu));
-    let memory = [memory.next(), memory.next()];
+    let memory = pointers.map(|it| it.map(|(operand, place)| memory_of(operand, place, gpu)));
     if first.is_some() || memory.contains(&Some(Memory::Map)) {
         // The program's own call follows, so this one does not change what HIP's last error is.
         HIP_VERSION.get_or_init(|| {
@@ -100,10 +101,14 @@ pub fn describe_hip_call(span: &mut Span, call: &Decoded<'_>) {
     }
 }
 
+fn place_of(operand: &Operand) -> Option<Place> {
+    Some(REGISTRY.find(operand.address)?.place)
+}
+
 /// ROCr is asked about memory that is not OpenMP's, because a question to HIP would change the
 /// thread's last error.
-fn memory_of(operand: &Operand, first_gpu: Option<Gpu>) -> Memory {
-    match REGISTRY.find(operand.address).map(|block| block.place) {
+fn memory_of(operand: &Operand, place: Option<Place>, first_gpu: Option<Gpu>) -> Memory {
+    match place {
         Some(Place::Gpu(gpu)) if first_gpu.is_none_or(|first| first == gpu) => Memory::Openmp,
         Some(Place::Gpu(_)) => Memory::OpenmpPeer,
         Some(Place::Host) => Memory::Pinned,

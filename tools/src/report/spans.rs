@@ -9,7 +9,7 @@ use omp_interop::base::ids::Address;
 use omp_interop::base::published::Published;
 use omp_interop::base::settings;
 use omp_interop::base::system::ThreadId;
-use omp_interop::blocks::{Block, REGISTRY};
+use omp_interop::blocks::{Block, INDEX, REGISTRY};
 use omp_interop::hip::Stream;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -141,7 +141,7 @@ pub fn kernel_is_given(words: impl Iterator<Item = Address>) {
         if let Some(blocks) = &mut span.blocks {
             blocks.extend(
                 words
-                    .filter(|word| word.0 >= 1 << 16)
+                    .filter(|&word| word.0 >= 1 << 16 && !INDEX.needs_no_work(word, true))
                     .filter_map(|word| REGISTRY.find(word)),
             );
         }

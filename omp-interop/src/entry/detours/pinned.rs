@@ -87,7 +87,6 @@ pub unsafe fn listed_attributes(
     at: Address,
     forward: Forward<'_>,
 ) -> Status {
-    const CONTEXT: c_int = 1;
     const MEMORY_TYPE: c_int = 2;
     const HOST_POINTER: c_int = 4;
     let mut status = forward();
@@ -100,9 +99,7 @@ pub unsafe fn listed_attributes(
             match (*which.add(index), *outs.add(index)) {
                 (_, out) if out.is_null() => return status,
                 (MEMORY_TYPE, out) => out.cast::<c_int>().write(host_type()),
-                (CONTEXT, out)
-                    if hip::version().is_some_and(hip::Version::tells_a_pointers_context) =>
-                {
+                (other, out) if hip::version().is_some_and(|it| it.refuses_for_the_host(other)) => {
                     out.cast::<Address>().write(Address::NULL);
                     status = ffi::set_last_error(Status::INVALID_VALUE);
                 }

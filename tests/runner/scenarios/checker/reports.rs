@@ -125,7 +125,7 @@ pub fn register(suite: &mut Suite) {
             .run()?
             .success()?
             .stderr_has("File too large")?;
-        // The mark of a run that has begun, and the report of the first process.
+        // `file`, and the incomplete report from the start of the run. No temporary file is left.
         assert_eq!(fs::read_dir(&folder)?.count(), 2);
         Ok(())
     });

@@ -151,8 +151,15 @@ pub fn register(suite: &mut Suite) {
     });
 
     suite.on_one_stack("keeps_its_memory_flat", "", |stack| {
-        let launch = twins(stack, Compiler::Clang)?;
-        (launch.arg("launches_for_long").run()?.success()?).shim_is_silent()?;
+        let growth = |launch: Launch| -> Result<i64> {
+            let output = launch.arg("launches_for_long").run()?;
+            Ok(output.success()?.shim_is_silent()?.stdout.trim().parse()?)
+        };
+        // HIP 7.2 itself grows with each launch.
+        let control = Launch::new(stack, program(stack, Compiler::Clang)?).gpus(gpus(stack));
+        let more = growth(twins(stack, Compiler::Clang)?)? - growth(control.without_shim())?;
+        // The runtimes' pools vary by some 100 KiB. One small allocation for each launch is more.
+        assert!(more <= 512 << 10, "{more} bytes");
         Ok(())
     });
 

@@ -104,7 +104,7 @@ pub fn register(suite: &mut Suite) {
         knows_documented_variables,
     );
     suite.on_one_stack(
-        "doctor_claims_nothing_for_a_cray_program",
+        "a_cray_program_gets_zero_copy_maps_and_no_other_claim",
         "hip7.2",
         cray_program,
     );
@@ -158,6 +158,18 @@ fn cray_program(stack: &'static Stack) -> Result {
     assert!(!explanation.contains("it works"), "{found}");
     assert_eq!(found["program"]["profiler"], json!(runtime));
     assert!(found["not_tried"].to_string().contains("profiler"));
+
+    let on_an_apu = doctor(stack)?.bar(Bar::Apu).preload_after(&runtime);
+    let found = diagnosis(on_an_apu.arg(Build::new(MIXED).on(stack)?), 0)?;
+    assert_eq!(found["verdict"], "needed", "{found}");
+    assert!(found["explanation"].to_string().contains("zero-copy maps"));
+
+    let filler = Build::new("tests/programs/checker/fills_the_heap.c").on(stack)?;
+    let filler = Launch::new(stack, filler).bar(Bar::Apu);
+    filler.run()?.status_is(1)?;
+    let filler = filler.preload_after(&runtime);
+    filler.clone().without_shim().run()?.status_is(1)?;
+    filler.run()?.success()?.shim_is_silent()?;
     Ok(())
 }
 
@@ -301,5 +313,11 @@ fn mpi_program(stack: &'static Stack) -> Result {
             .contains("Messages between ranks")
     );
     assert!(!found["explanation"].to_string().contains("it works"));
+
+    let without_hip = Build::new("tests/programs/checker/only_a_region.c");
+    let without_hip = without_hip.link(["-Wl,--no-as-needed", stack.setting("MPI_LIBS")]);
+    let found = diagnosis(doctor(stack)?.arg(without_hip.on(stack)?), 0)?;
+    assert_eq!(found["verdict"], "needed", "{found}");
+    assert!(found["explanation"].to_string().contains("GPU-aware MPI"));
     Ok(())
 }

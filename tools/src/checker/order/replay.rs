@@ -27,7 +27,7 @@ fn races(recording: &str, is_left_out: impl Fn(&str) -> bool) -> Vec<(usize, usi
 fn a_correct_run_has_a_race_only_without_its_wait() {
     for (recording, wait) in [
         (
-            include_str!("../../../recorded/chain_of_events.jsonl"),
+            include_str!("../../../recorded/two_streams.jsonl"),
             "StreamWaitsForEvent",
         ),
         (

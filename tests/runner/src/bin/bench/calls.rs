@@ -3,7 +3,7 @@
 use crate::Bench;
 use crate::report::{Column, Report, column, heading, with_target};
 use crate::samples::Samples;
-use omphip_tests::{Build, Result, simulated};
+use omphip_tests::{Bar, Build, Result, simulated};
 
 const TARGET: &str = "(target: 1.05 × native, or 5 ns more)";
 
@@ -66,6 +66,17 @@ pub fn calls(bench: &Bench, report: &mut Report) -> Result {
         }
     }
     times(report, "Calls", &samples);
+    Ok(())
+}
+
+pub fn xnack(bench: &Bench, report: &mut Report) -> Result {
+    let mut samples = Samples::default();
+    if simulated() {
+        for _ in 0..3 {
+            samples.run(&bench.case("calls_with_xnack").bar(Bar::Apu), "")?;
+        }
+        times(report, "Calls with `HSA_XNACK=1`", &samples);
+    }
     Ok(())
 }
 

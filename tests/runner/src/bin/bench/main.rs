@@ -6,6 +6,7 @@ mod calls;
 mod overheads;
 mod report;
 mod samples;
+mod tools;
 
 use omphip_tests::{Bar, Build, Launch, Result, Stack, Stop, product, simulated};
 use report::Report;
@@ -23,14 +24,16 @@ const ON_EVERY_STACK: [(&str, Section); 5] = [
     ("examples", calls::examples),
 ];
 
-const ON_THE_NEWEST: [(&str, Section); 7] = [
+const ON_THE_NEWEST: [(&str, Section); 9] = [
     ("allocation", overheads::allocation),
     ("first-use", overheads::first_use),
     ("map", overheads::map_cycle),
     ("memory", overheads::memory),
     ("start-up", overheads::start_up),
     ("dlopen", overheads::loads),
-    ("checker", overheads::checker),
+    ("xnack", calls::xnack),
+    ("tools", tools::times),
+    ("checker-memory", tools::memory),
 ];
 
 /// The benchmark program, built for one stack.

@@ -1,9 +1,9 @@
-//! What the shim costs apart from HIP's calls: for each block, for each process, and under the checker.
+//! What the shim costs apart from HIP's calls: for each block, and for each process.
 
 use crate::Bench;
 use crate::report::{Report, column, heading, with_target};
 use crate::samples::Samples;
-use omphip_tests::{Build, Launch, Result, Stop, product};
+use omphip_tests::{Build, Result, Stop, product};
 use std::process::Command;
 use std::time::Instant;
 
@@ -96,15 +96,7 @@ pub fn memory(bench: &Bench, report: &mut Report) -> Result {
         println!();
     }
     heading("Memory over time (target: flat)", &["omphip"]);
-    let cycles = Samples::of(&bench.case("memory_over_time"))?;
-    for measure in cycles.measures() {
-        let bytes = difference(&cycles, measure, ["before", "after"])?;
-        // Far less than a byte a cycle.
-        println!(
-            "| {measure} | {bytes:+.0} B{} |",
-            report.verdict(measure, bytes < 65536.0)
-        );
-    }
+    report.growth(&Samples::of(&bench.case("memory_over_time"))?);
     Ok(())
 }
 
@@ -159,31 +151,5 @@ pub fn loads(bench: &Bench, report: &mut Report) -> Result {
     let omphip = with_target("omphip", "omphip", |value, base| value <= 1.5 * base);
     let base = column("without", "without omphip");
     report.ratios("Loading (target: 1.5 ×)", &samples, base, &[omphip]);
-    Ok(())
-}
-
-pub fn checker(bench: &Bench, report: &mut Report) -> Result {
-    let stack = bench.stack;
-    let example = Build::new("tests/programs/examples/cg_cpp.case").on(stack)?;
-    let clock = Build::new("tests/bench/thread_time.c").on(stack)?;
-    let example = Launch::new(stack, &example)
-        .with_linked_shim()
-        .preload_after(&clock);
-    let settings = [
-        ("off", "OMPHIP_CHECK", "0"),
-        ("checker", "OMPHIP_CHECK", "1"),
-        ("ordered", "OMPHIP_ASYNC", "ordered"),
-    ];
-    let mut samples = Samples::default();
-    for (name, variable, value) in settings.repeat(5) {
-        samples.run(&bench.case("watched_calls").env(variable, value), name)?;
-        let output = example.clone().env(variable, value).run()?;
-        let time = output.success()?.stdout.rsplit(' ').next().unwrap_or("");
-        let measure = "`examples/cg.cpp`, CPU time of its main thread (target: 2 ×)";
-        samples.add(measure, name, time.trim().parse()?);
-    }
-    let columns = [column("checker", "checker"), column("ordered", "`ordered`")];
-    let title = "The checker, and `OMPHIP_ASYNC=ordered`";
-    report.ratios(title, &samples, column("off", "off"), &columns);
     Ok(())
 }

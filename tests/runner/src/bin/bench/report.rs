@@ -83,6 +83,21 @@ impl Report {
         " **missed**"
     }
 
+    /// A row for each measure of bytes that was taken before and after a million steps.
+    pub fn growth(&mut self, samples: &Samples) {
+        for measure in samples.measures() {
+            let [before, after] = ["before", "after"].map(|when| samples.median(measure, when));
+            let bytes = before
+                .zip(after)
+                .map_or(f64::NAN, |(before, after)| after - before);
+            // Far less than a byte a step.
+            println!(
+                "| {measure} | {bytes:+.0} B{} |",
+                self.verdict(measure, bytes < 65536.0)
+            );
+        }
+    }
+
     /// Times in nanoseconds: the base, and each other column as a ratio to it.
     pub fn ratios(&mut self, title: &str, samples: &Samples, base: Column, columns: &[Column]) {
         let headings = [&base]

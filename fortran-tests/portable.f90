@@ -99,7 +99,7 @@ contains
   end subroutine
 
 !@ case: use_device_ptr
-!@ skip[flang]: flang 19 gives a null pointer for use_device_ptr
+!@ skip[flang hip5.7]: flang 19 gives a null pointer for use_device_ptr
 !@ without-shim[small]: fails
   subroutine use_device_ptr()
     real(c_double), allocatable, target :: a(:)

@@ -1,14 +1,13 @@
 # shellcheck shell=bash
-# What a stack takes from outside Debian: a HIP release from conda-forge, and Python wheels.
+# What a stack takes from outside Debian: a HIP release from conda-forge, and Python wheels. Also
+# what it borrows from a Debian package that it cannot install.
 # Each function fills one folder of the store, laid out like an unpacked Debian package, and adds
 # it to the caller's `list`. The installer sets the variables that these functions read.
 # shellcheck disable=SC2154
 
-# Fails before any download, so that a user without micromamba does not wait for nothing.
-require_micromamba() {
-    command -v micromamba >/dev/null ||
-        fail "$name takes HIP $HIP_VERSION from conda-forge, and micromamba is not on PATH;" \
-            "install it, or list the other stacks in OMPHIP_TEST_STACKS"
+make_pip() {
+    python3 -m venv --clear "$cache/pip" ||
+        fail "$name needs pip; install Python with its venv module (python3-venv)"
 }
 
 # add_to_store FOLDER FUNCTION: FUNCTION fills the folder that it is given, unless the store has it.
@@ -26,12 +25,15 @@ add_to_store() {
 # Dependencies are left out: conda's C++ and OpenMP libraries would hide Debian's.
 install_conda_packages() {
     echo "$name: downloading $CONDA_PACKAGES from conda-forge"
-    # shellcheck disable=SC2086 # a list of words
-    micromamba create --yes --quiet --no-rc --no-deps --always-copy --override-channels --channel conda-forge \
-        --root-prefix "$cache/conda" --prefix "$cache/conda/$name" $CONDA_PACKAGES ||
-        fail "micromamba cannot install $CONDA_PACKAGES; check the network and run this again"
-    mv "$cache/conda/$name"/{include,lib} "$1/usr"
+    make_pip
+    "$cache/pip/bin/pip" install --quiet --no-cache-dir --no-compile --requirement "$here/../../packaging/requirements-dist.txt" ||
+        fail "pip cannot install the client for conda-forge; check the network and run this again"
     rm -rf "$cache/conda"
+    # shellcheck disable=SC2086 # a list of words
+    "$cache/pip/bin/python" "$here/conda_packages.py" "$cache/conda/$name" "$cache/conda/cache" $CONDA_PACKAGES ||
+        fail "cannot install $CONDA_PACKAGES from conda-forge; check the network and run this again"
+    mv "$cache/conda/$name"/{include,lib} "$1/usr"
+    rm -rf "$cache/conda" "$cache/pip"
 }
 
 # conda-forge has no HIP headers. Debian's, of the same major version, describe the same ABI. They
@@ -46,13 +48,37 @@ install_hip_headers() {
     sed -i -E "s/(HIP_VERSION_MINOR[ =])[0-9]+/\1$minor/" "$1"/usr/{include/hip/hip_version.h,share/hip/version}
 }
 
+# Debian's LLVM has no runtime library for the GPU from release 22, so an older release lends its own.
+borrow_device_runtime() {
+    local package
+    package=$(apt-get download -qq --print-uris "$DEVICE_RUNTIME" | awk '{ print $2, $3 }')
+    fill_store "$package"
+    find "$store/${package% *}" -path '*amdgcn*' -name libompdevice.a -exec cp {} "$1/usr" \;
+}
+
+# The arguments run a command in the new tree. A newer LLVM's host runtime would take the library's
+# RPC client for its own, which differs, so that gets another name.
+adapt_device_runtime() {
+    # shellcheck disable=SC2016 # expanded by the inner shell
+    "$@" --tmpfs /tmp --chdir /tmp /usr/bin/bash -euo pipefail -c '
+        PATH=/usr/lib/llvm-$0/bin:/usr/bin
+        clang --target=amdgcn-amd-amdhsa -nogpulib -flto -fvisibility=hidden -Xclang -mcode-object-version=none \
+            -ffreestanding -O2 -c -x c - -o entry_points.o
+        llvm-ar x /usr/libompdevice.a
+        for member in $(llvm-ar t /usr/libompdevice.a); do
+            llvm-dis <"$member" | sed s/__llvm_rpc_client/__older_rpc_client/g | llvm-as -o "new_$member"
+        done
+        mkdir -p "/usr/lib/llvm-$0/lib/amdgcn-amd-amdhsa"
+        llvm-ar rc "/usr/lib/llvm-$0/lib/amdgcn-amd-amdhsa/libompdevice.a" new_* entry_points.o
+    ' "${CLANG##*-}" <"$here/entry-points.c"
+}
+
 # The host's pip fetches the wheels that suit the stack's Python.
 install_wheels() {
     local python
     python=$(sed -nE 's/^python3_([0-9]+\.[0-9]+).*/\1/p' <<<"$list")
     echo "$name: downloading the wheels $WHEELS"
-    python3 -m venv --clear "$cache/pip" ||
-        fail "$name needs pip for its wheels; install Python with its venv module (python3-venv)"
+    make_pip
     # shellcheck disable=SC2086 # a list of words
     "$cache/pip/bin/pip" install --quiet --no-cache-dir --no-compile --no-deps --only-binary :all: \
         --python-version "$python" --ignore-requires-python \

@@ -90,7 +90,9 @@ impl HipRecord {
             // HIP gives no base for registered memory, but GPUs reach it at the same offset.
             _ if base.is_null() => {
                 let offset = attributes.device_pointer.0.checked_sub(rocr.base.0);
-                base = Address(address.0 - offset.filter(|&offset| offset < size).unwrap_or(0));
+                let by_rocr =
+                    Address(address.0 - offset.filter(|&offset| offset < size).unwrap_or(0));
+                base = crate::engine::pins::registered_base(address).unwrap_or(by_rocr);
                 Origin::Registered
             }
             ROCR_GRAPHICS | ROCR_IPC => Origin::Borrowed,

@@ -41,7 +41,7 @@ pub fn examine(operand: Operand, block: Option<Block>) -> End {
     match block.map(|block| block.place) {
         Some(Place::Gpu(gpu)) if topology.has_large_bar(gpu) == Some(false) => End::Unreachable,
         Some(_) => End::Block { is_called_device },
-        None => match topology.memory_at(operand.address) {
+        None => match pins::memory_at(topology, operand.address) {
             Memory::In(place, allocation) => {
                 // OpenMP's frees are not counted.
                 if let Some((Address(base), size)) = allocation
@@ -61,9 +61,9 @@ pub fn examine(operand: Operand, block: Option<Block>) -> End {
                     },
                 }
             }
-            Memory::Locked(base) if !pins::may_be_passing(base) => End::Pinned,
-            Memory::Locked(_) | Memory::Unknown if is_called_device => End::Map,
-            Memory::Locked(_) | Memory::Unknown => End::Pageable,
+            Memory::Locked(_) => End::Pinned,
+            Memory::Unknown if is_called_device => End::Map,
+            Memory::Unknown => End::Pageable,
         },
     }
 }

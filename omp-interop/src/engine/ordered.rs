@@ -59,9 +59,13 @@ pub fn wait_before(runtime: Runtime, openmp_device: Option<OmpDevice>) {
 /// The same for an MPI call, unless its buffers are plain host memory that no GPU reaches.
 pub fn wait_before_mpi(call: &mpi::Call<'_>) {
     let is_reached = |address: Address| {
-        let place = rocr::running().and_then(|rocr| rocr.topology.place_at(address));
+        let is_in_use = |topology: &rocr::topology::Topology| {
+            topology.place_at(address).is_some()
+                || (topology.gpus.iter())
+                    .any(|gpu| rocr::svm::access(gpu.agent, address) != rocr::svm::Access::Closed)
+        };
         // With `MPI_BOTTOM` the datatype has the addresses.
-        address.is_null() || place.is_some() || rocr::svm::reaches_everything()
+        address.is_null() || rocr::running().is_some_and(|rocr| is_in_use(&rocr.topology))
     };
     wait_for(|_| call.is_start() || call.addresses().any(is_reached));
 }

@@ -1,28 +1,42 @@
-//! Which locked host memory an OpenMP runtime may rely on.
-//!
-//! For a large or pitched copy with the GPU's memory, HIP locks the pageable end, and keeps it
-//! locked until some later wait. If an array on those pages is mapped meanwhile, LLVM takes the lock
-//! for the program's, and goes on using its GPU address after HIP has let go. Without omphip the CPU
-//! does such copies on OpenMP's memory, so the lock is omphip's doing, and it is hidden.
-
-use crate::base::fork_local::{Table, table};
+use crate::base::fork_local::{ForkLocal, lock};
 use crate::base::ids::Address;
 use crate::hip;
+use crate::rocr::topology::{Memory, Topology};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
-static REGISTERED: Table<Address, ()> = table();
+/// Sizes, by base.
+static REGISTERED: ForkLocal<Mutex<BTreeMap<Address, usize>>> = ForkLocal::new(Mutex::default);
 
 /// After `hipHostRegister`.
-pub fn note_registered(base: Address) {
-    REGISTERED.insert(base, ());
+pub fn note_registered(base: Address, size: usize) {
+    lock(&REGISTERED).insert(base, size);
 }
 
 /// After `hipHostUnregister`.
 pub fn forget_registered(base: Address) {
-    REGISTERED.remove(&base);
+    lock(&REGISTERED).remove(&base);
+}
+
+/// Where the registered memory that holds this address starts.
+pub fn registered_base(address: Address) -> Option<Address> {
+    let all = lock(REGISTERED.existing()?);
+    let (&base, &size) = all.range(..=address).next_back()?;
+    (address.0 - base.0 < size).then_some(base)
 }
 
 /// Whether the lock that starts at `base` may be a passing one of HIP's. A runtime that is not told
 /// of a lock still copies rightly.
 pub fn may_be_passing(base: Address) -> bool {
-    hip::has_started() && !REGISTERED.contains_key(&base)
+    hip::has_started() && registered_base(base) != Some(base)
+}
+
+/// ROCr's answer, with only the locks that last. A driver with shared virtual memory locks without
+/// ROCr's keeping any record.
+pub fn memory_at(topology: &Topology, address: Address) -> Memory {
+    match topology.memory_at(address) {
+        Memory::Locked(base) if may_be_passing(base) => Memory::Unknown,
+        Memory::Unknown => registered_base(address).map_or(Memory::Unknown, Memory::Locked),
+        memory => memory,
+    }
 }

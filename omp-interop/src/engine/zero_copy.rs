@@ -35,7 +35,7 @@ pub enum Memory {
 impl Memory {
     pub fn at(scope: &HipScope, address: Address) -> Self {
         use topology::Memory::{In, Locked, Unknown};
-        match rocr::running().map_or(Unknown, |rocr| rocr.topology.memory_at(address)) {
+        match rocr::running().map_or(Unknown, |rocr| pins::memory_at(&rocr.topology, address)) {
             In(Place::Gpu(gpu), _) => {
                 devices::find(scope, gpu).map_or(Self::Other, |device| Self::Gpu {
                     is_local: device == scope.saved_device(),
@@ -44,7 +44,6 @@ impl Memory {
             Unknown if !system::is_readable(address) => Self::Other,
             // Pinned memory can have addresses that only a GPU may use.
             _ if !system::is_readable(address) => Self::Gpu { is_local: true },
-            Locked(base) if pins::may_be_passing(base) => Self::Pageable,
             Unknown => Self::Pageable,
             In(Place::Host, _) | Locked(_) => Self::Pinned,
         }

@@ -81,6 +81,8 @@ pub enum Effect {
     ReportsAndAwaitsValue(Stream),
     WaitsForEvents([Address; 2]),
     WaitsForDevice,
+    /// It waits for the streams of an execution context, or orders them with an event.
+    OrdersAContext,
     /// It frees or unpins memory, for which HIP waits for the device, unless the address is null.
     Frees(Address),
     Destroys(Stream),

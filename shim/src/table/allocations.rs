@@ -8,7 +8,7 @@ hip_wrappers! {
     "hip_4.2" hipHostFree (p: Address) does(Frees(p)), |f| memory::free(p, true, f);
     "hip_4.2" hipFreeHost (p: Address) does(Frees(p)), |f| memory::free(p, true, f);
     "hip_5.1" hipFreeAsync (p: Address, s: Stream) plain(), |f| memory::free(p, false, f);
-    "hip_4.2" hipHostRegister (p: Address, n: usize, flags: c_uint) asks(p), |f| memory::register(p, f, pins::note_registered);
+    "hip_4.2" hipHostRegister (p: Address, n: usize, flags: c_uint) asks(p), |f| memory::register(p, f, |p| pins::note_registered(p, n));
     "hip_4.2" hipHostUnregister (p: Address) does(Frees(p)), |f| memory::register(p, f, pins::forget_registered);
 
     // Allocations, which may need the memory that is parked or in OpenMP's cache.

@@ -44,6 +44,13 @@ hip_wrappers! {
     "hip_4.2" hipStreamAddCallback + "hip_5.3" (s: Stream, callback: Opaque, data: Opaque, flags: c_uint) does(Reports(s)).on(s);
     "hip_5.3" hipLaunchHostFunc + "hip_5.3" (s: Stream, function: Opaque, data: Opaque) does(Reports(s)).on(s);
 
+    // Execution contexts, each of which is a set of streams.
+    "hip_7.14" hipExecutionCtxStreamCreate (out: Opaque, context: Opaque, flags: c_uint, priority: c_int) plain(),
+        |f| devices::before(f, runtimes::note_stream);
+    "hip_7.14" hipExecutionCtxSynchronize (context: Opaque) does(OrdersAContext);
+    "hip_7.14" hipExecutionCtxRecordEvent (context: Opaque, event: Address) does(OrdersAContext);
+    "hip_7.14" hipExecutionCtxWaitEvent (context: Opaque, event: Address) does(OrdersAContext);
+
     // Kernels.
     "hip_4.2" hipLaunchCooperativeKernel + "hip_5.2" (kernel: Opaque, grid: Dim3, block: Dim3, arguments: Opaque, shared: u32, s: Stream)
         launch(s, NO_EVENT);

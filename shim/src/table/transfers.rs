@@ -61,6 +61,8 @@ hip_wrappers! {
         moves(Shape::Linear, batch(dsts, srcs, sizes, n), None).on(s);
     "hip_7.18" hipExtMemcpyBatchAsync (dsts: List, srcs: List, sizes: *const usize, target_sizes: Opaque, waits: Opaque, signals: Opaque, n: usize, attributes: Opaque, indices: Opaque, count: usize, s: Stream)
         moves(Shape::Linear, batch(dsts, srcs, sizes, n), None).on(s);
+    "hip_7.18" hipMemcpyWithAttributesAsync (dst: Address, src: Address, n: usize, attributes: Opaque, s: Stream)
+        copy(dst, src, n, CopyKind::DEFAULT).on(s);
 
     // 2D and 3D copies.
     "hip_4.2" hipMemcpy2D + "hip_5.2" (dst: Address, dp: usize, src: Address, sp: usize, w: usize, h: usize, k: CopyKind)
@@ -78,6 +80,8 @@ hip_wrappers! {
     "hip_4.2" hipDrvMemcpy3DAsync (p: *const DriverCopy3D, s: Stream) driver_copy(p).on(s);
     "hip_7.1" hipMemcpy3DBatchAsync (n: usize, first: *const BatchCopy3D, failed: Opaque, flags: u64, s: Stream)
         moves(Shape::Pitched, each(first, n), None).on(s);
+    "hip_7.18" hipMemcpy3DWithAttributesAsync (copy: *const BatchCopy3D, flags: u64, s: Stream)
+        moves(Shape::Pitched, each(copy, 1), None).on(s);
 
     // Copies to and from arrays.
     "hip_4.2" hipMemcpyToArray (array: Opaque, x: usize, y: usize, src: Address, n: usize, k: CopyKind)

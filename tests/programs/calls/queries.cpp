@@ -74,7 +74,7 @@ void single_attributes() {
             OBSERVE(trial, 1000 * number + hipPointerGetAttribute(value, hipPointer_attribute(number), block + AT));
             // No two allocations share an identifier.
             if (number != HIP_POINTER_ATTRIBUTE_BUFFER_ID)
-                OBSERVE(trial, relative(value[0], block));
+                OBSERVE(trial, 1000 * number + relative(value[0], block));
         }
     });
     try_query("hipDrvPointerGetAttributes", [](Trial &trial, unsigned char *block) {
@@ -102,6 +102,13 @@ void single_attributes() {
 #endif
 }
 
+// A driver that has managed memory prefetches no other, and Debian's ROCr then fails an assertion.
+bool prefetch_aborts() {
+    int has_managed_memory = 0;
+    CHECK_HIP(hipDeviceGetAttribute(&has_managed_memory, hipDeviceAttributeManagedMemory, 0));
+    return has_managed_memory;
+}
+
 // These are meant for managed memory, but HIP looks the pointer up and checks its bounds.
 void advice() {
     const hipMemoryAdvise read_mostly = hipMemAdviseSetReadMostly;
@@ -110,6 +117,7 @@ void advice() {
         OBSERVE(trial, hipMemAdvise(block, BLOCK_SIZE + 1, read_mostly, 0));
     });
     try_query("hipMemPrefetchAsync", [](Trial &trial, unsigned char *block) {
+        if (prefetch_aborts()) return;
         OBSERVE(trial, hipMemPrefetchAsync(block, BLOCK_SIZE, 0, side_stream()));
         OBSERVE(trial, hipMemPrefetchAsync(block, BLOCK_SIZE + 1, 0, side_stream()));
     });
@@ -140,6 +148,7 @@ void advice() {
         OBSERVE(trial, hipMemAdvise_v2(block, BLOCK_SIZE + 1, read_mostly, gpu));
     });
     try_query("hipMemPrefetchAsync_v2", [&](Trial &trial, unsigned char *block) {
+        if (prefetch_aborts()) return;
         OBSERVE(trial, hipMemPrefetchAsync_v2(block, BLOCK_SIZE, gpu, 0, side_stream()));
         OBSERVE(trial, hipMemPrefetchAsync_v2(block, BLOCK_SIZE + 1, gpu, 0, side_stream()));
     });

@@ -99,17 +99,25 @@ MISTAKE(range_ends_where_a_freed_block_starts) {
 
 /* LLVM gives the kernel the address that section[0] would have, which is the freed block's. */
 MISTAKE(section_starts_after_a_freed_block) {
-    char *first = omp_target_alloc(65536, 0), *second = omp_target_alloc(65536, 0);
-    char *lower = first < second ? first : second, *upper = first < second ? second : first;
+    enum { BLOCKS = 16 };
+    char *blocks[BLOCKS], *lower = NULL, *upper = NULL;
+    for (int i = 0; i < BLOCKS; i++) {
+        blocks[i] = omp_target_alloc(65536, 0);
+        if (i > 0 && labs(blocks[i] - blocks[i - 1]) + 64 <= LARGE) {
+            lower = blocks[i - (blocks[i] > blocks[i - 1])];
+            upper = blocks[i - (blocks[i] < blocks[i - 1])];
+        }
+    }
+    CHECK(lower != NULL);
     char *section = host;
     const long start = upper - lower;
-    CHECK_LE(start + 64, LARGE);
     omp_target_free(lower, 0);
     CHECK_EQ(omp_target_associate_ptr(section + start, upper, 64, 0, 0), 0);
 #pragma omp target map(alloc : section[start : 64])
     section[start] = 1;
     CHECK_EQ(omp_target_disassociate_ptr(section + start, 0), 0);
-    omp_target_free(upper, 0);
+    for (int i = 0; i < BLOCKS; i++)
+        if (blocks[i] != lower) omp_target_free(blocks[i], 0);
 }
 
 /* These need two GPUs. Through ROCr 6.4, GCC serves its second GPU from host memory. */

@@ -187,6 +187,21 @@ MISTAKE(races_through_a_map) {
 #pragma omp target exit data map(delete : mapped[100 : 30000])
 }
 
+/* From release 22, clang adds an item for the pointer itself, which is no write. */
+MISTAKE(clang_writes_a_map_that_hip_reads) {
+    char *mapped = host, seen = 0;
+#pragma omp target enter data map(to : mapped[0 : 30000]) /* allocated */
+    CHECK_HIP(hipMemcpyAsync(block, omp_get_mapped_ptr(mapped, 0), 8, hipMemcpyDeviceToDevice, stream)); /* other */
+#pragma omp target map(to : mapped[0 : 30000]) map(from : seen)
+    seen = mapped[1];
+    CHECK_EQ(seen, mapped[1]);
+    if (mended) CHECK_HIP(hipStreamSynchronize(stream));
+#pragma omp target map(tofrom : mapped[0 : 8]) /* called: race */
+    mapped[0] += 1;
+    CHECK_HIP(hipStreamSynchronize(stream));
+#pragma omp target exit data map(delete : mapped[0 : 30000])
+}
+
 /* GCC puts both arrays in one block. */
 MISTAKE(updates_the_array_that_a_kernel_has_and_not_its_neighbour) {
     static char first[64], second[64];

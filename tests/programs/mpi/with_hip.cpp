@@ -82,6 +82,11 @@ static void run_every_history() {
 //@ without-shim[hip6.4 clang mpich]: fails
 CASE(every_history) { run_every_history(); }
 
+// ROCr 6.4 shares memory through dmabuf only when it is told to. For 7.2 that is the default.
+//@ only: hip6.4 clang
+//@ env: HSA_ENABLE_IPC_MODE_LEGACY=0
+CASE(over_dmabuf) { run_every_history(); }
+
 // Without its cache, UCX asks ROCr about the buffer of every message.
 //@ only: hip6.4 clang mpich small
 //@ env: UCX_MEMTYPE_CACHE=n

@@ -69,6 +69,7 @@ CASE(one_gpu_each) { in_two_processes("one_gpu_each", exchange_small_and_large);
 //@ needs: simulator
 //@ origins: target_alloc
 //@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
+//@ control-fails[hip7.2]: ROCr 7.2 keeps the dmabuf of a block that was exported, and leaks
 CASE(same_sizes) { in_two_processes("same_sizes", reallocate_same_sizes); }
 
 //@ compilers: clang
@@ -77,7 +78,19 @@ CASE(same_sizes) { in_two_processes("same_sizes", reallocate_same_sizes); }
 //@ vram-mib: 256
 //@ env: LIBOMPTARGET_HEAP_SIZE=1048576
 //@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
+//@ control-fails[hip7.2]: ROCr 7.2 keeps the dmabuf of a block that was exported, and leaks
 CASE(new_sizes) { in_two_processes("new_sizes", reallocate_new_sizes); }
+
+// Each block is likely to have the address of the one before, and must not have its memory.
+//@ variant: default
+//@ variant[hip6.4]: dmabuf HSA_ENABLE_IPC_MODE_LEGACY=0
+//@ origins: target_alloc map
+CASE(across_free_and_reuse) {
+    in_two_processes("across_free_and_reuse", [] {
+        for (unsigned round = 0; round < 6; round++)
+            exchange_halos(round < 3 ? 3 << 20 : 50000, round);
+    });
+}
 
 // A global lies in the middle of its code object, which ROCr does not share.
 //@ compilers: clang

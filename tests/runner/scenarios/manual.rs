@@ -1,5 +1,7 @@
-//! The manual's links and paths lead somewhere, in the checkout and in an installation.
+//! The manual's links and paths lead somewhere, in the checkout and in an installation, and its commands work.
 
+#[path = "manual/building.rs"]
+mod building;
 #[path = "manual/page.rs"]
 mod page;
 
@@ -24,6 +26,7 @@ pub fn register(suite: &mut Suite) {
     suite.test("source_paths_exist", || {
         fail_on(Manual::read(product::root())?.missing_sources())
     });
+    suite.on_stacks("the_commands_for_building_work", "hip6.4", building::commands_work);
     suite.test("faults_are_found", faults_are_found);
 }
 

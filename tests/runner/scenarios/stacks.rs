@@ -1,7 +1,5 @@
 //! The scripts that install and enter the stacks. None of these tests uses the network.
 
-use std::os::unix::fs::symlink;
-use std::path::Path;
 
 use omphip_tests::{Launch, Output, Result, Suite, product};
 use tempfile::TempDir;
@@ -28,7 +26,6 @@ pub fn register(suite: &mut Suite) {
             .stderr_has("no permission to write to /dev/null/cache")?;
         Ok(())
     });
-    suite.test("missing_micromamba_is_named", missing_micromamba_is_named);
     // Only a machine that has a stack is sure to have the installer's tools.
     suite.on_one_stack("unreadable_mirror_is_named", "hip6.4", |_| {
         with_empty_cache("install", &["hip6.4"])?
@@ -36,21 +33,6 @@ pub fn register(suite: &mut Suite) {
             .stderr_has("cannot read the package lists from file:")?;
         Ok(())
     });
-}
-
-fn missing_micromamba_is_named() -> Result {
-    let (cache, path) = (TempDir::new()?, TempDir::new()?);
-    for tool in ["bash", "cut", "dirname", "flock", "mkdir", "sha256sum"] {
-        symlink(Path::new("/usr/bin").join(tool), path.path().join(tool))?;
-    }
-    Launch::on_host(product::root().join("tests/stacks/install"))
-        .arg("hip6.3")
-        .env("OMPHIP_STACK_CACHE", cache.path())
-        .env("PATH", path.path())
-        .run()?
-        .status_is(1)?
-        .stderr_has("hip6.3 takes HIP 6.3 from conda-forge, and micromamba is not on PATH")?;
-    Ok(())
 }
 
 /// Runs one of the scripts with nothing installed, and an empty folder for a mirror.

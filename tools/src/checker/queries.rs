@@ -7,6 +7,7 @@ use crate::report;
 use omp_interop::base::ids::{Address, Gpu, OmpDevice, Place, Runtime};
 use omp_interop::base::system;
 use omp_interop::blocks::REGISTRY;
+use omp_interop::engine::pins;
 use omp_interop::openmp::ffi::Allocation;
 use omp_interop::openmp::{ffi, numbers, ompt};
 use omp_interop::rocr;
@@ -63,6 +64,7 @@ fn is_in_llvms_cache(record: &LedgerEntry) -> bool {
 /// Whether ROCr has allocated, imported or pinned this address.
 pub fn is_known_to_rocr(address: Address) -> bool {
     rocr::ffi::pointer_info(address).is_some_and(|(info, _)| info.kind != 0)
+        || pins::registered_base(address).is_some()
 }
 
 /// The same for a freed address. ROCr 5.2 answers for a freed small block with the 2 MiB that it
@@ -75,6 +77,10 @@ fn is_in_use_by_rocr(address: Address) -> bool {
 
 /// Whether the address is now ordinary memory of the process. In doubt it is.
 pub fn is_host_memory(address: Address, must_be_device: bool) -> bool {
+    // This comes first, because the buffer for the list could land where a block has just been.
+    if !system::is_readable(address) {
+        return false;
+    }
     let text = std::fs::read("/proc/self/maps").unwrap_or_default();
     let maps = MemoryMaps::from_buf_read(String::from_utf8_lossy(&text).as_bytes());
     let Some(maps) = maps.ok().filter(|maps| maps.len() > 0) else {
@@ -94,10 +100,11 @@ pub fn is_pageable(address: Address) -> bool {
     !system::read_memory(address, 1).is_empty() && !is_known_to_rocr(address)
 }
 
-/// Whether a kernel on this GPU would fault on the address because it is pageable host memory.
+/// Whether the address is in pageable host memory, which a kernel on this GPU reaches only by accident.
 pub fn is_unreachable_host_memory(address: Address, gpu: Gpu) -> bool {
     is_pageable(address)
-        && agent_of(gpu).is_some_and(|agent| !rocr::svm::reaches(agent, address))
+        && agent_of(gpu)
+            .is_some_and(|agent| rocr::svm::access(agent, address) != rocr::svm::Access::Open)
         && is_host_memory(address, false)
 }
 

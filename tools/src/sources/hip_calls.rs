@@ -117,7 +117,8 @@ fn apply(effect: Effect, kernels: Vec<(Operation, Vec<Touch>)>) {
             step(Step::HostWaitedForDevice(device));
         }
         Effect::Frees(address) if address.is_null() => {}
-        Effect::Frees(_) => _ = step(Step::HostWaitedForDevice(None)),
+        // The streams of a context are not known, so all earlier work counts as ended.
+        Effect::Frees(_) | Effect::OrdersAContext => _ = step(Step::HostWaitedForDevice(None)),
     }
 }
 

@@ -92,7 +92,7 @@ pub fn free(address: Address, waits: bool, forward: Forward<'_>) -> Status {
 
 /// `hipHostRegister` and `hipHostUnregister`. Memory that OpenMP has pinned gets its one record
 /// by adoption; a second would be refused, or would take the first one with it when it went.
-pub fn register(address: Address, forward: Forward<'_>, note: fn(Address)) -> Status {
+pub fn register(address: Address, forward: Forward<'_>, note: impl Fn(Address)) -> Status {
     let is_pinned = openmp_block(address).is_some_and(|block| block.place == Place::Host);
     if is_pinned && adopt::adopt(address, None) == Some(Mark::Adopted) {
         ffi::set_last_error(Status::SUCCESS)

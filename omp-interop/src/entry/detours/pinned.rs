@@ -89,6 +89,7 @@ pub unsafe fn listed_attributes(
 ) -> Status {
     const MEMORY_TYPE: c_int = 2;
     const HOST_POINTER: c_int = 4;
+    const CAN_BE_SHARED: c_int = 10;
     let mut status = forward();
     if which.is_null() || outs.is_null() || block_at(at).is_none() {
         return status;
@@ -102,6 +103,9 @@ pub unsafe fn listed_attributes(
                 (other, out) if hip::version().is_some_and(|it| it.refuses_for_the_host(other)) => {
                     out.cast::<Address>().write(Address::NULL);
                     status = ffi::set_last_error(Status::INVALID_VALUE);
+                }
+                (CAN_BE_SHARED, out) if status == Status::SUCCESS => {
+                    out.cast::<bool>().write(false)
                 }
                 (HOST_POINTER, out) => {
                     out.cast::<Address>().write(at);

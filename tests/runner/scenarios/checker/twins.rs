@@ -150,12 +150,11 @@ pub fn register(suite: &mut Suite) {
         Ok(())
     });
 
-    suite.on_one_stack("keeps_its_memory_flat", "", |stack| {
+    suite.on_one_stack("keeps_its_memory_flat", "hip6.4", |stack| {
         let growth = |launch: Launch| -> Result<i64> {
             let output = launch.arg("launches_for_long").run()?;
             Ok(output.success()?.shim_is_silent()?.stdout.trim().parse()?)
         };
-        // HIP 7.2 itself grows with each launch.
         let control = Launch::new(stack, program(stack, Compiler::Clang)?).gpus(gpus(stack));
         let more = growth(twins(stack, Compiler::Clang)?)? - growth(control.without_shim())?;
         // The runtimes' pools vary by some 100 KiB. One small allocation for each launch is more.
@@ -207,6 +206,10 @@ fn can_run(mistake: &str, stack: &Stack, compiler: Compiler) -> bool {
     (sees_small_maps || !mistake.contains("_a_small_"))
         && (compiler == Compiler::Clang || !mistake.starts_with("clang"))
         && (stack.hip >= Version(6, 4) || !mistake.starts_with("new_hip"))
+        // With shared virtual memory a GPU uses the host's address, and keeps the access.
+        && (stack.setting("DRIVER") != "modern" || !mistake.contains("registered"))
+        // LLVM 23 leaves an unmapped pointer as it is.
+        && !(stack.setting("CLANG").ends_with("23") && mistake.ends_with("address_of_device_memory"))
         && (gpus(stack) == 2 || !mistake.contains("two_gpus"))
 }
 

@@ -2,8 +2,9 @@
 //! A structure may stop short of the kernel's: later fields are left as the caller set them.
 
 pub const IOCTL_TYPE: u8 = b'K';
-/// From 1.14 ROCr shares memory through dmabuf instead of the two IPC ioctls.
-pub const VERSION: [u32; 2] = [1, 11];
+pub const OLD_VERSION: [u32; 2] = [1, 11];
+/// It has dmabuf from 1.12, event ages from 1.14, and virtual memory management from 1.15.
+pub const MODERN_VERSION: [u32; 2] = [1, 15];
 
 pub const GET_VERSION: u8 = 0x01;
 pub const CREATE_QUEUE: u8 = 0x02;
@@ -26,9 +27,12 @@ pub const FREE: u8 = 0x17;
 pub const MAP: u8 = 0x18;
 pub const UNMAP: u8 = 0x19;
 pub const SET_CU_MASK: u8 = 0x1a;
+pub const DMABUF_INFO: u8 = 0x1c;
+pub const IMPORT_DMABUF: u8 = 0x1d;
 pub const SVM: u8 = 0x20;
 pub const SET_XNACK_MODE: u8 = 0x21;
 pub const AVAILABLE_MEMORY: u8 = 0x23;
+pub const EXPORT_DMABUF: u8 = 0x24;
 pub const RUNTIME_ENABLE: u8 = 0x25;
 pub const IPC_IMPORT: u8 = 0x80;
 pub const IPC_EXPORT: u8 = 0x81;
@@ -42,6 +46,9 @@ pub const MEMORY_WRITABLE: u32 = 1 << 31;
 
 pub const QUEUE_SDMA: u32 = 1;
 pub const QUEUE_AQL: u32 = 2;
+pub const QUEUE_SDMA_XGMI: u32 = 3;
+
+pub const SVM_SET: u32 = 0;
 
 pub const EVENT_SIGNAL: u32 = 0;
 pub const EVENT_MEMORY: u32 = 8;
@@ -143,6 +150,46 @@ pub struct IpcImport {
 }
 
 #[repr(C)]
+pub struct DmabufInfo {
+    pub size: u64,
+    pub metadata: u64,
+    pub metadata_bytes: u32,
+    pub gpu_id: u32,
+    pub flags: u32,
+    pub fd: i32,
+}
+
+#[repr(C)]
+pub struct ImportDmabuf {
+    pub address: u64,
+    pub handle: u64,
+    pub gpu_id: u32,
+    pub fd: i32,
+}
+
+#[repr(C)]
+pub struct ExportDmabuf {
+    pub handle: u64,
+    pub flags: u32,
+    pub fd: i32,
+}
+
+/// Its attributes follow it.
+#[repr(C)]
+pub struct Svm {
+    pub address: u64,
+    pub size: u64,
+    pub operation: u32,
+    pub count: u32,
+}
+
+#[repr(C)]
+pub struct SvmAttribute {
+    pub kind: u32,
+    pub value: u32,
+}
+
+#[repr(C)]
 pub struct CreateEvent {
     pub page_offset: u64,
     pub trigger_data: u32,
@@ -168,6 +215,17 @@ pub struct EventData {
     pub fault: MemoryFault,
     pub extension: u64,
     pub event_id: u32,
+}
+
+/// For a signal's event, the first 8 bytes are the age that the caller last saw, or 0.
+impl EventData {
+    pub fn age(&self) -> u64 {
+        u64::from(self.fault.read_only) << 32 | u64::from(self.fault.not_present)
+    }
+
+    pub fn set_age(&mut self, age: u64) {
+        (self.fault.not_present, self.fault.read_only) = (age as u32, (age >> 32) as u32);
+    }
 }
 
 #[repr(C)]

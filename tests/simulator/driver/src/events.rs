@@ -14,6 +14,8 @@ struct Event {
     kind: u32,
     auto_reset: bool,
     set: bool,
+    /// One more than the times that it has been set.
+    age: u64,
     /// An auto-reset event resets for each thread apart, so that none can take another's wake-up.
     /// ROCr checks its signal after every wake-up, so one too many is harmless.
     seen_by: Vec<libc::pthread_t>,
@@ -24,6 +26,7 @@ struct Event {
 impl Event {
     fn raise(&mut self) {
         self.set = true;
+        self.age += 1;
         self.seen_by.clear();
         self.wake_sleepers();
     }
@@ -34,8 +37,13 @@ impl Event {
             .for_each(|sleeper| sleeper.notify_one());
     }
 
-    fn is_set_for(&self, thread: libc::pthread_t) -> bool {
-        self.set && !(self.auto_reset && self.seen_by.contains(&thread))
+    fn goes_by_age(&self, data: &EventData) -> bool {
+        self.kind == abi::EVENT_SIGNAL && data.age() != 0
+    }
+
+    fn is_set_for(&self, thread: libc::pthread_t, data: &EventData) -> bool {
+        self.goes_by_age(data) && data.age() != self.age
+            || self.set && !(self.auto_reset && self.seen_by.contains(&thread))
     }
 }
 
@@ -63,6 +71,7 @@ impl Events {
             kind,
             auto_reset,
             set: false,
+            age: 1,
             seen_by: Vec::new(),
             sleepers: Vec::new(),
             fault: MemoryFault::default(),
@@ -132,13 +141,16 @@ impl Events {
                         .events
                         .get(&data.event_id)
                         .ok_or(libc::EINVAL)?
-                        .is_set_for(me),
+                        .is_set_for(me, data),
                 );
             }
             if set >= needed {
                 table.for_each(wanted, |event, data| {
-                    if event.is_set_for(me) {
-                        data.fault = event.fault;
+                    if event.is_set_for(me, data) {
+                        match event.goes_by_age(data) {
+                            true => data.set_age(event.age),
+                            false => data.fault = event.fault,
+                        }
                         event.seen_by.extend(event.auto_reset.then_some(me));
                     }
                 });
@@ -203,6 +215,18 @@ mod tests {
             both_alive.wait();
             events.set(id).unwrap();
         });
+    }
+
+    #[test]
+    fn an_age_shows_a_wake_up_that_has_been_taken() {
+        let events = Events::default();
+        let mut wanted = list([events.create(abi::EVENT_SIGNAL, true).unwrap()]);
+        events.set(wanted[0].event_id).unwrap();
+        assert_eq!(events.wait(&mut wanted, false, POLL), Ok(true));
+        wanted[0].set_age(1);
+        assert_eq!(events.wait(&mut wanted, false, POLL), Ok(true));
+        assert_eq!(wanted[0].age(), 2);
+        assert_eq!(events.wait(&mut wanted, false, POLL), Ok(false));
     }
 
     #[test]

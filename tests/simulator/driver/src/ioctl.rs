@@ -7,17 +7,10 @@ use sim_shader::{LDS_APERTURE, SCRATCH_APERTURE, wall_clock};
 
 use crate::driver::{Driver, Machine};
 use crate::settings::Settings;
-use crate::{Errno, abi, topology};
+use crate::{Errno, abi, memory, topology};
 
 /// A Vega GPU's `GB_ADDR_CONFIG`, from which ROCr lays out images.
 const ADDRESS_CONFIG: u32 = 0x2a11_4042;
-
-/// A wait for events ends after this long, whatever its time-out, and ROCr then looks at its
-/// signals again. ROCr 6.4 needs that. Its handler thread announces that it will sleep and then
-/// checks for new handlers, while a thread that registers one stores a flag and then, with no
-/// fence, checks for a sleeper. Each can miss the other, and HIP then waits for the handler for
-/// ever. Drivers from version 1.14 hide this, since with event ages that wait returns at once.
-const LONGEST_WAIT: Duration = Duration::from_millis(20);
 
 fn gpu(gpu_id: u32) -> Result<usize, Errno> {
     topology::gpu_index(Settings::get(), gpu_id).ok_or(libc::EINVAL)
@@ -46,8 +39,15 @@ pub unsafe fn answer(
             unsafe { &mut *argument.cast::<$layout>() }
         };
     }
+    let is_modern = Settings::get().modern;
     match number {
-        abi::GET_VERSION => *argument!([u32; 2]) = abi::VERSION,
+        abi::GET_VERSION => {
+            *argument!([u32; 2]) = if is_modern {
+                abi::MODERN_VERSION
+            } else {
+                abi::OLD_VERSION
+            }
+        }
         abi::GET_CLOCK_COUNTERS => {
             *argument!(abi::ClockCounters) = abi::ClockCounters {
                 counters: [wall_clock(), crate::clock(), crate::clock()],
@@ -100,6 +100,21 @@ pub unsafe fn answer(
         }
         abi::IPC_EXPORT => driver.machine().memory.export(argument!(abi::IpcExport))?,
         abi::IPC_IMPORT => driver.machine().memory.import(argument!(abi::IpcImport))?,
+        abi::EXPORT_DMABUF => driver
+            .machine()
+            .memory
+            .export_dmabuf(argument!(abi::ExportDmabuf))?,
+        abi::IMPORT_DMABUF => driver
+            .machine()
+            .memory
+            .import_dmabuf(argument!(abi::ImportDmabuf))?,
+        abi::DMABUF_INFO => memory::describe_dmabuf(argument!(abi::DmabufInfo))?,
+        abi::SVM if is_modern => {
+            let request = argument!(abi::Svm);
+            // SAFETY: the caller's promise.
+            let list = unsafe { array(argument.cast::<abi::Svm>().add(1).cast(), request.count) };
+            driver.machine().memory.svm(request, list)?;
+        }
 
         abi::CREATE_QUEUE => {
             let request = argument!(abi::CreateQueue);
@@ -134,7 +149,7 @@ pub unsafe fn answer(
             let request = argument!(abi::WaitEvents);
             // Doorbells are plain stores, so this is the first sure sign of new work.
             driver.wake_queues();
-            let timeout = Duration::from_millis(request.timeout_ms.into()).min(LONGEST_WAIT);
+            let timeout = Duration::from_millis(request.timeout_ms.into());
             // SAFETY: the caller's promise.
             let wanted = unsafe { array(request.events, request.count) };
             request.timed_out = u32::from(!driver.events.wait(

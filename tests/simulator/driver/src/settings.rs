@@ -14,6 +14,8 @@ pub struct Settings {
     pub vram_bytes: u64,
     /// Whether the GPUs are integrated, and let a process turn XNACK on.
     pub apu: bool,
+    /// Whether the driver has event ages, dmabuf, SVM, virtual memory management and XGMI.
+    pub modern: bool,
     /// The file through which processes use up each other's VRAM.
     pub shared_vram: Option<PathBuf>,
 }
@@ -25,6 +27,7 @@ impl Default for Settings {
             large_bar: true,
             vram_bytes: 4 << 30,
             apu: false,
+            modern: false,
             shared_vram: None,
         }
     }
@@ -62,6 +65,15 @@ impl Settings {
             Some("small") => false,
             Some(other) => return Err(format!("SIMGPU_BAR is '{other}': expected small or large")),
         };
+        let modern = match variable("SIMGPU_DRIVER").as_deref() {
+            None | Some("old") => false,
+            Some("modern") => true,
+            Some(other) => {
+                return Err(format!(
+                    "SIMGPU_DRIVER is '{other}': expected old or modern"
+                ));
+            }
+        };
         let apu = number("SIMGPU_APU", 0, 0..=1)? == 1;
         if apu && !large_bar {
             return Err("SIMGPU_BAR is 'small', but an APU's CPU reaches all memory".into());
@@ -72,6 +84,7 @@ impl Settings {
             large_bar,
             vram_bytes: number("SIMGPU_VRAM_MIB", default.vram_bytes >> 20, 16..=65536)? << 20,
             apu,
+            modern,
             shared_vram: variable("SIMGPU_SHARED_VRAM").map(PathBuf::from),
         })
     }
@@ -87,10 +100,11 @@ mod tests {
 
     #[test]
     fn each_variable_changes_one_default() {
-        let changes: [(_, _, fn(&mut Settings)); 5] = [
+        let changes: [(_, _, fn(&mut Settings)); 6] = [
             ("SIMGPU_COUNT", "2", |it| it.gpus = 2),
             ("SIMGPU_BAR", "small", |it| it.large_bar = false),
             ("SIMGPU_VRAM_MIB", "64", |it| it.vram_bytes = 64 << 20),
+            ("SIMGPU_DRIVER", "modern", |it| it.modern = true),
             ("SIMGPU_APU", "1", |it| it.apu = true),
             ("SIMGPU_SHARED_VRAM", "f", |it| {
                 it.shared_vram = Some("f".into())
@@ -110,6 +124,7 @@ mod tests {
             ("SIMGPU_BAR", "big"),
             ("SIMGPU_VRAM_MIB", "1G"),
             ("SIMGPU_APU", "yes"),
+            ("SIMGPU_DRIVER", "new"),
         ] {
             let message = with(name, value).unwrap_err();
             assert!(

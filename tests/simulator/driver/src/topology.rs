@@ -16,8 +16,15 @@ const COMPUTE_UNITS: u64 = 2;
 const HEAP_SYSTEM: u64 = 0;
 const HEAP_VRAM_PUBLIC: u64 = 1;
 const HEAP_VRAM_PRIVATE: u64 = 2;
-/// Doorbells that take 64-bit packet indices; no shared virtual memory and no ECC.
+/// Doorbells that take 64-bit packet indices, and no ECC.
 const GPU_CAPABILITY: u64 = 2 << 12;
+const SVM_CAPABILITY: u64 = 1 << 27;
+
+/// A link's type and weight.
+type Link = (u64, u64);
+const PCIE: Link = (2, 20);
+const TWO_PCIE_HOPS: Link = (2, 40);
+const XGMI: Link = (11, 15);
 
 /// The name of a GPU in ioctls.
 pub fn gpu_id(gpu: usize) -> u32 {
@@ -99,14 +106,18 @@ impl Topology {
                 ("type", 5),
             ],
         );
-        self.add_links(0, "io_links", 1..=reachable, 20);
+        self.add_links(0, "io_links", (1..=reachable).map(|node| (node, PCIE)));
     }
 
     fn add_gpu(&mut self, settings: &Settings, gpu: usize) {
         let node = gpu + 1;
-        let peers: Vec<_> = (1..=settings.gpus)
-            .filter(|&peer| settings.large_bar && peer != node)
-            .collect();
+        let peers = (1..=settings.gpus).filter(|&peer| settings.large_bar && peer != node);
+        let is_in_hive = settings.modern && settings.large_bar && settings.gpus > 1;
+        let (mut direct, mut indirect) = (vec![(0, PCIE)], Vec::new());
+        match is_in_hive {
+            true => direct.extend(peers.map(|peer| (peer, XGMI))),
+            false => indirect.extend(peers.map(|peer| (peer, TWO_PCIE_HOPS))),
+        }
         self.0.insert(
             format!("/nodes/{node}/gpu_id"),
             format!("{}\n", gpu_id(gpu)),
@@ -121,8 +132,8 @@ impl Topology {
                 ("simd_count", 4 * COMPUTE_UNITS),
                 ("mem_banks_count", 1),
                 ("caches_count", 2),
-                ("io_links_count", 1),
-                ("p2p_links_count", peers.len() as u64),
+                ("io_links_count", direct.len() as u64),
+                ("p2p_links_count", indirect.len() as u64),
                 ("simd_id_base", 0x8000_0000),
                 ("max_waves_per_simd", 10),
                 ("lds_size_in_kb", 64),
@@ -138,13 +149,18 @@ impl Topology {
                 ("location_id", (node as u64) << 8),
                 ("domain", 0),
                 ("drm_render_minor", (FIRST_RENDER_MINOR + gpu) as u64),
+                ("hive_id", is_in_hive.into()),
                 ("num_sdma_engines", 2),
+                ("num_sdma_xgmi_engines", if is_in_hive { 2 } else { 0 }),
                 ("num_sdma_queues_per_engine", 8),
                 ("num_cp_queues", 24),
                 ("max_engine_clk_fcompute", 1700),
                 ("local_mem_size", 0),
                 ("fw_version", 472),
-                ("capability", GPU_CAPABILITY),
+                (
+                    "capability",
+                    GPU_CAPABILITY | if settings.modern { SVM_CAPABILITY } else { 0 },
+                ),
                 ("sdma_fw_version", 145),
                 ("unique_id", 0x5100_0000_0000_0000 + node as u64),
                 ("num_xcc", 1),
@@ -169,8 +185,8 @@ impl Topology {
                 ],
             );
         }
-        self.add_links(node, "io_links", [0], 20);
-        self.add_links(node, "p2p_links", peers, 40);
+        self.add_links(node, "io_links", direct);
+        self.add_links(node, "p2p_links", indirect);
     }
 
     fn add_memory(&mut self, node: usize, heap: u64, bytes: u64) {
@@ -186,20 +202,21 @@ impl Topology {
         );
     }
 
-    /// PCIe links with atomics.
+    /// Every link has atomics.
     fn add_links(
         &mut self,
         node: usize,
         kind: &str,
-        targets: impl IntoIterator<Item = usize>,
-        weight: u64,
+        targets: impl IntoIterator<Item = (usize, Link)>,
     ) {
-        for (index, target) in targets.into_iter().enumerate() {
+        for (index, (target, (link_type, weight))) in targets.into_iter().enumerate() {
             self.add(
                 node,
                 &format!("{kind}/{index}/"),
                 &[
-                    ("type", 2),
+                    ("type", link_type),
+                    ("min_bandwidth", 16000),
+                    ("max_bandwidth", 16000),
                     ("node_from", node as u64),
                     ("node_to", target as u64),
                     ("weight", weight),

@@ -74,7 +74,9 @@ fn main() -> Result {
         "an AMD GPU"
     };
     let mut reports = Vec::new();
-    for stack in Stack::selected().iter().rev() {
+    // That stack differs from another only in its compiler.
+    let is_measured = |stack: &&Stack| stack.setting("DEVICE_RUNTIME").is_empty();
+    for stack in Stack::selected().iter().rev().filter(is_measured) {
         let bench = Bench {
             stack,
             is_newest: reports.is_empty(),

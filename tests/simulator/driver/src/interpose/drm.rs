@@ -1,4 +1,4 @@
-//! The few libdrm functions that ROCr calls. A device handle is its descriptor plus one.
+//! libdrm's devices. A handle has its descriptor plus one in the low half, and its GPU in the high one.
 
 use std::ffi::{c_char, c_int};
 
@@ -40,9 +40,17 @@ unsafe extern "C" fn amdgpu_device_initialize(
         if own < 0 {
             return -libc::EBADF;
         }
-        (*major, *minor, *device) = (3, 49, own as usize + 1);
+        (*major, *minor, *device) = (
+            3,
+            49,
+            super::files::gpu_of_render_node(fd) << 32 | (own as usize + 1),
+        );
     }
     0
+}
+
+pub fn gpu_of(device: usize) -> usize {
+    device >> 32
 }
 
 #[unsafe(no_mangle)]

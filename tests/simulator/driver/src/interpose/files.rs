@@ -3,9 +3,11 @@
 //! `open` and `ioctl` are variadic in C. On x86-64 their last argument arrives in the register
 //! that a fixed one would.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 use std::os::fd::IntoRawFd;
 use std::os::unix::fs::FileExt;
+use std::sync::Mutex;
 
 use super::{below_topology, fail, maps, next, text};
 use crate::driver::{Driver, FileId};
@@ -39,9 +41,20 @@ fn open_device() -> c_int {
 
 pub fn open_render_node(minor: usize) -> c_int {
     match minor.checked_sub(FIRST_RENDER_MINOR) {
-        Some(gpu) if gpu < Settings::get().gpus => open_device(),
+        Some(gpu) if gpu < Settings::get().gpus => {
+            let fd = open_device();
+            crate::lock(&RENDER_NODES).insert(fd, gpu);
+            fd
+        }
         _ => fail(libc::ENOENT, -1),
     }
+}
+
+/// The GPU for which each descriptor was last opened. They are all one file.
+static RENDER_NODES: Mutex<BTreeMap<c_int, usize>> = Mutex::new(BTreeMap::new());
+
+pub fn gpu_of_render_node(fd: c_int) -> usize {
+    crate::lock(&RENDER_NODES).get(&fd).copied().unwrap_or(0)
 }
 
 fn open_holding(content: &[u8]) -> Result<c_int, Errno> {

@@ -3,6 +3,7 @@
 
 mod directories;
 mod drm;
+mod drm_buffers;
 mod files;
 mod maps;
 

@@ -1,9 +1,11 @@
 //! The process's buffers, and the GPUs' page tables over them.
 
+mod dmabuf;
 mod ledger;
 mod locks;
 mod physical;
 mod sharing;
+mod svm;
 #[cfg(test)]
 pub mod tests;
 mod view;
@@ -11,6 +13,7 @@ mod view;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
+pub use dmabuf::{Objects, describe as describe_dmabuf};
 pub use physical::{DOORBELLS_PER_GPU, Physical, anonymous_file};
 pub use view::View;
 
@@ -29,6 +32,8 @@ enum Backing {
     Borrowed,
     /// The runtime maps `placeholder` for the CPU, since it can only map our own file.
     Imported { import: Import, placeholder: Extent },
+    /// From a dmabuf, which the runtime does not map for the CPU.
+    Shared(Import),
 }
 
 struct Buffer {
@@ -42,11 +47,23 @@ struct Buffer {
     backing: Backing,
     /// Its place in the ledger, if it is VRAM and that is shared.
     claim: Option<Extent>,
+    /// The index of its record, once it has been a dmabuf. That record is never withdrawn.
+    dmabuf: Option<u32>,
 }
 
 impl Buffer {
     fn is_vram(&self) -> bool {
         self.flags & abi::MEMORY_VRAM != 0
+    }
+
+    fn record(&self, extent: Extent, runtime_flags: u32) -> Record {
+        Record {
+            extent,
+            gpu_id: topology::gpu_id(self.gpu),
+            flags: self.flags,
+            runtime_flags,
+            claim: self.claim,
+        }
     }
 }
 
@@ -64,6 +81,8 @@ pub struct AddressSpace {
     ledger: Option<Ledger>,
     /// Whether the GPUs retry after a page fault, and so reach the program's ordinary memory.
     xnack: bool,
+    svm: svm::Svm,
+    pub objects: Objects,
 }
 
 impl AddressSpace {
@@ -79,6 +98,8 @@ impl AddressSpace {
         Ok(Self {
             ledger: settings.shared_vram.as_deref().map(open).transpose()?,
             xnack: false,
+            svm: svm::Svm::default(),
+            objects: Objects::default(),
             settings,
             physical: Physical::new()?,
             buffers: HashMap::new(),
@@ -176,6 +197,7 @@ impl AddressSpace {
             mapped_on: [false; MAX_GPUS],
             backing,
             claim,
+            dmabuf: None,
         });
         Ok(())
     }
@@ -234,13 +256,8 @@ impl AddressSpace {
             self.exports += 1;
             self.exports
         });
-        let record = Record {
-            extent: *extent,
-            gpu_id: topology::gpu_id(buffer.gpu),
-            flags: buffer.flags,
-            runtime_flags: request.flags,
-            claim: buffer.claim,
-        };
+        let extent = *extent;
+        let record = buffer.record(extent, request.flags);
         request.share = record
             .publish(&self.physical, index)
             .map_err(|_| libc::EIO)?;
@@ -269,29 +286,55 @@ impl AddressSpace {
                 placeholder,
             },
             claim: record.claim,
+            dmabuf: None,
         });
         Ok(())
     }
 
+    pub fn svm(&mut self, request: &abi::Svm, list: &mut [abi::SvmAttribute]) -> Result<(), Errno> {
+        let range = request.address..request.address.saturating_add(request.size);
+        if range.is_empty() || !(request.address | request.size).is_multiple_of(PAGE) {
+            return Err(libc::EINVAL);
+        }
+        self.check_user_pages(request.address, request.size)?;
+        if self.buffer_at(range.start).is_some()
+            || self.handles.range(range.clone()).next().is_some()
+        {
+            return Err(libc::EADDRINUSE);
+        }
+        match request.operation {
+            abi::SVM_SET => self.svm.set(&range, list, &self.settings, self.xnack),
+            _ => self.svm.get(&range, list, &self.settings, self.xnack),
+        }
+    }
+
     fn insert(&mut self, buffer: Buffer) -> u64 {
         self.last_handle += 1;
-        self.handles.insert(buffer.address, self.last_handle);
+        // A buffer for virtual memory management has no address.
+        if buffer.address != 0 {
+            self.handles.insert(buffer.address, self.last_handle);
+            // The real driver forgets a range when it is unmapped, which the simulator does not see.
+            self.svm
+                .forget(buffer.address..buffer.address + buffer.size);
+        }
         self.buffers.insert(self.last_handle, buffer);
         self.last_handle
     }
 
     fn release(&mut self, buffer: Buffer) {
         match buffer.backing {
-            Backing::Own {
-                extent,
-                export: Some(_),
-            } if sharing::is_imported(&self.physical, extent) => self.orphans.push(buffer),
+            Backing::Own { extent, export }
+                if export.or(buffer.dmabuf).is_some()
+                    && sharing::is_imported(&self.physical, extent) =>
+            {
+                self.orphans.push(buffer)
+            }
             Backing::Own { extent, .. } => {
                 self.vram[buffer.gpu] -= if buffer.is_vram() { extent.size } else { 0 };
                 self.physical.give_back(extent);
             }
             Backing::Imported { placeholder, .. } => self.physical.give_back(placeholder),
-            Backing::Borrowed => {}
+            Backing::Borrowed | Backing::Shared(_) => {}
         }
     }
 

@@ -3,8 +3,8 @@
 //! alive, and the kernel drops it if the importer dies.
 
 use std::fs::File;
-use std::io;
-use std::os::fd::AsRawFd;
+use std::io::{self, Seek, SeekFrom};
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::os::unix::fs::FileExt;
 
 use super::locks::{self, Owner};
@@ -12,6 +12,8 @@ use super::physical::{EXPORT_TABLE, Extent, FILE_NAME, Physical, Window};
 
 const HANDLE_MARK: u32 = u32::from_le_bytes(*b"sgpu");
 const RECORD_BYTES: usize = 40;
+/// A record is followed by the length and the word of its buffer's metadata.
+const ENTRY_BYTES: u64 = RECORD_BYTES as u64 + 8;
 
 /// An entry of the exporter's table. Entries are never used again, so a stale handle finds zeros.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +29,7 @@ pub struct Record {
 }
 
 fn place(index: u32) -> u64 {
-    EXPORT_TABLE + u64::from(index) * RECORD_BYTES as u64
+    EXPORT_TABLE + u64::from(index) * ENTRY_BYTES
 }
 
 impl Record {
@@ -72,9 +74,25 @@ pub fn is_imported(physical: &Physical, extent: Extent) -> bool {
     locks::find(&physical.file, extent).is_some()
 }
 
-/// Another process's buffer.
+fn reopen(fd: RawFd) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .write(true)
+        .open(format!("/proc/self/fd/{fd}"))
+}
+
+/// A new descriptor for the buffer whose record has this index in `file`.
+pub fn dmabuf(file: &File, extent: Extent, index: u32) -> io::Result<RawFd> {
+    let mut file = reopen(file.as_raw_fd())?;
+    locks::set(&file, Owner::OpenFile, libc::F_RDLCK, extent)?;
+    file.seek(SeekFrom::Start(place(index)))?;
+    Ok(file.into_raw_fd())
+}
+
+/// An exported buffer, usually another process's.
 pub struct Import {
     file: File,
+    index: u32,
     pub window: Window,
     pub record: Record,
 }
@@ -86,7 +104,20 @@ impl Import {
         if mark != HANDLE_MARK || std::fs::read_link(&path).ok()?.as_os_str() != name.as_str() {
             return None;
         }
-        let file = File::options().read(true).write(true).open(path).ok()?;
+        Self::hold(
+            File::options().read(true).write(true).open(path).ok()?,
+            index,
+        )
+    }
+
+    pub fn of_dmabuf(fd: RawFd) -> Option<Self> {
+        // SAFETY: this only asks for the descriptor's position.
+        let position = u64::try_from(unsafe { libc::lseek(fd, 0, libc::SEEK_CUR) }).ok()?;
+        let index = position.checked_sub(EXPORT_TABLE)? / ENTRY_BYTES;
+        Self::hold(reopen(fd).ok()?, index.try_into().ok()?)
+    }
+
+    fn hold(file: File, index: u32) -> Option<Self> {
         let record = Record::read(&file, index)?;
         locks::set(&file, Owner::OpenFile, libc::F_RDLCK, record.extent).ok()?;
         // The exporter may have freed the buffer before it could see the lock.
@@ -94,9 +125,34 @@ impl Import {
         let window = Window::new(&file, record.extent).ok()?;
         Some(Self {
             file,
+            index,
             window,
             record,
         })
+    }
+
+    pub fn fd(&self) -> RawFd {
+        self.file.as_raw_fd()
+    }
+
+    pub fn dmabuf(&self) -> io::Result<RawFd> {
+        dmabuf(&self.file, self.record.extent, self.index)
+    }
+
+    pub fn metadata(&self) -> io::Result<[u32; 2]> {
+        let mut bytes = [[0; 4]; 2];
+        self.file.read_exact_at(
+            bytes.as_flattened_mut(),
+            place(self.index) + RECORD_BYTES as u64,
+        )?;
+        Ok(bytes.map(u32::from_le_bytes))
+    }
+
+    pub fn set_metadata(&self, words: [u32; 2]) -> io::Result<()> {
+        self.file.write_all_at(
+            words.map(u32::to_le_bytes).as_flattened(),
+            place(self.index) + RECORD_BYTES as u64,
+        )
     }
 
     /// Replaces what the runtime mapped at `address`, which is a part of our own file.

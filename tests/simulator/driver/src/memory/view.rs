@@ -42,8 +42,10 @@ impl<'a> View<'a> {
             }
             // A retry cannot bring in memory that the driver owns.
             Some(buffer) if buffer.flags & abi::MEMORY_USERPTR == 0 => None,
-            _ if self.space.xnack => host_page(address, write),
-            _ => None,
+            _ => self.space.objects.at(self.gpu, address).or_else(|| {
+                let is_open = self.space.xnack || self.space.svm.opens(address, self.gpu, write);
+                is_open.then(|| host_page(address, write))?
+            }),
         };
         reached.ok_or(Fault { address, write })
     }

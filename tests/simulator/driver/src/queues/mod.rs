@@ -83,7 +83,9 @@ impl Queues {
                 Processor::Aql(Box::new(aql::Processor::new(ring))),
                 u64::MAX,
             ),
-            abi::QUEUE_SDMA => (Processor::Sdma(sdma::Processor::new(ring)), 0),
+            abi::QUEUE_SDMA | abi::QUEUE_SDMA_XGMI => {
+                (Processor::Sdma(sdma::Processor::new(ring)), 0)
+            }
             other => crate::stop(format_args!("not modelled: queues of type {other}")),
         };
         physical

@@ -48,7 +48,9 @@ pub fn adopt(address: Address, stream: Option<Stream>) -> Option<Mark> {
     let attempt = match HipScope::begin() {
         Ok(scope) => engine(&scope).adopt(address, stream),
         Err(status) => REGISTRY.claim(address).map(|block| {
-            (REGISTRY.apply(block.base, Change::Failed)).map(runtimes::give_back);
+            if let Some(a) = REGISTRY.apply(block.base, Change::Failed) {
+                runtimes::give_back(a)
+            }
             (block, Err(Failure::Hip(status)))
         }),
     };

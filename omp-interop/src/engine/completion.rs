@@ -206,7 +206,10 @@ pub fn after_async(stream: Stream, touched: &Touched) -> Status {
         return Status::SUCCESS;
     }
     unnoticed(|scope| match stream.captured_graph() {
-        Some(graph) => Ok(graphs::mark(graph, in_graph)),
+        Some(graph) => {
+            graphs::mark(graph, in_graph);
+            Ok(())
+        }
         None if waits => events::waiting(|| wait_everywhere(scope, stream, touched)),
         None => Ok(()),
     })
@@ -218,7 +221,10 @@ pub fn after_blocking(stream: Stream, touched: &Touched) -> Status {
         return Status::SUCCESS;
     }
     unnoticed(|scope| match stream.captured_graph() {
-        Some(graph) => Ok(graphs::mark(graph, touched.in_graph())),
+        Some(graph) => {
+            graphs::mark(graph, touched.in_graph());
+            Ok(())
+        }
         None if has_host_end(touched) || is_offset_fill(touched) && stream.is_idle(scope) => Ok(()),
         None => wait_everywhere(scope, stream, touched),
     })

@@ -18,6 +18,11 @@ pub fn forget_registered(base: Address) {
     lock(&REGISTERED).remove(&base);
 }
 
+/// `hipDeviceReset` drops HIP's records of such memory.
+pub fn forget_all_registered() {
+    lock(&REGISTERED).clear();
+}
+
 /// Where the registered memory that holds this address starts.
 pub fn registered_base(address: Address) -> Option<Address> {
     let all = lock(REGISTERED.existing()?);

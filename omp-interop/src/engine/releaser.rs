@@ -165,7 +165,7 @@ fn work(mut queue: MutexGuard<'static, Queue>) -> MutexGuard<'static, Queue> {
 
 /// Gives back a block that has no record any more, although HIP still holds it.
 pub(super) fn disown(base: Address) {
-    REGISTRY
-        .apply(base, Change::Disown)
-        .map(runtimes::give_back);
+    if let Some(a) = REGISTRY.apply(base, Change::Disown) {
+        runtimes::give_back(a)
+    }
 }

@@ -8,6 +8,7 @@ use crate::rocr;
 
 /// Makes the program's call with `reset`.
 pub fn around(reset: &dyn Fn() -> Status) -> Status {
+    super::pins::forget_all_registered();
     let Ok(device) = ffi::current_device() else {
         return reset();
     };

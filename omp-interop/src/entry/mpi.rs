@@ -129,8 +129,8 @@ unsafe extern "C-unwind" fn handle(
     }
     const INTERNAL_ERROR: usize = 16;
     let arguments = passing::joined(registers, stack);
-    // SAFETY: the arguments are the program's.
     let forward = || {
+        // SAFETY: the arguments are the program's.
         row.real.address().map_or(INTERNAL_ERROR, |real| unsafe {
             passing::call(real, &arguments)
         })

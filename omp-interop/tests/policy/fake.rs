@@ -130,8 +130,10 @@ impl Runtimes for Fake {
         }
         for base in self.hip.freed.take() {
             self.hip.records.borrow_mut().retain(|&it| it != base);
-            if !self.hip.holds_memory.get() {
-                (self.registry.apply(base, Change::HipFree)).map(|it| self.give_back(it));
+            if !self.hip.holds_memory.get()
+                && let Some(it) = self.registry.apply(base, Change::HipFree)
+            {
+                self.give_back(it);
             }
         }
         true

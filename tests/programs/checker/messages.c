@@ -7,6 +7,7 @@
 #include "numbers.h"
 
 #include <mpi.h>
+#include <stdlib.h>
 
 #define WORLD MPI_COMM_WORLD
 
@@ -39,6 +40,7 @@ MISTAKE(sends_what_a_kernel_is_writing) {
     set_every(1, x, 0, N, 1, stream);
     if (mended) CHECK_HIP(hipStreamSynchronize(stream));
     EXCHANGE(x, host, N); /* called: race */
+    if (getenv("OMPHIP_ASYNC")) CHECK(host[N - 1] == 1);
 }
 
 MISTAKE(sends_a_pinned_stage_too_early) {

@@ -47,7 +47,9 @@ static unsigned char *freed_address(size_t size, int meets_hip) {
     return address;
 }
 
-/* ROCr cuts small blocks from a larger one by best fit, so the same pages come back. */
+/* ROCr cuts small blocks from a larger one by best fit, so the same pages come back. The checker
+ * gives each block pages of its own. */
+//@ only: !checked
 CASE(a_freed_address_comes_back_from_either_runtime_with_a_new_record) {
     warm_up(0);
     const enum origin next[] = {ORIGIN_HIP_MALLOC, ORIGIN_TARGET_ALLOC};

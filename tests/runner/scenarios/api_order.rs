@@ -3,14 +3,14 @@
 use omphip_tests::{Build, Launch, Suite};
 
 pub fn register(suite: &mut Suite) {
-    suite.on_one_stack("behind_hip_the_status_says_why", "hip6.4", |stack| {
+    suite.on_one_stack("behind_hip_it_is_active_too", "hip6.4", |stack| {
         let program = Build::new("tests/programs/api/calls.cpp").on(stack)?;
         Launch::new(stack, &program)
             .preload_before("libamdhip64.so")
             .arg("is_active_at_once")
             .run()?
-            .status_is(10)?
-            .stderr_has("omphip_check_active: libamdhip64 comes before libomphip")?;
+            .success()?
+            .shim_is_silent()?;
         Ok(())
     });
     suite.on_one_stack("behind_libomp_interop_is_left_to_llvm", "hip6.4", |stack| {

@@ -29,7 +29,11 @@ pub fn register(suite: &mut Suite) {
         for (measure, count) in &native {
             // A call that waits may take one more packet.
             let more = omphip[measure].parse::<f64>()? - count.parse::<f64>()?;
-            let most = if measure.starts_with("packets") { 1.0 } else { 0.0 };
+            let most = if measure.starts_with("packets") {
+                1.0
+            } else {
+                0.0
+            };
             assert!((0.0..=most).contains(&more), "{measure}: {more} more");
         }
         assert_ne!(stock, native);

@@ -26,7 +26,11 @@ pub fn register(suite: &mut Suite) {
     suite.test("source_paths_exist", || {
         fail_on(Manual::read(product::root())?.missing_sources())
     });
-    suite.on_stacks("the_commands_for_building_work", "hip6.4", building::commands_work);
+    suite.on_stacks(
+        "the_commands_for_building_work",
+        "hip6.4",
+        building::commands_work,
+    );
     suite.test("faults_are_found", faults_are_found);
 }
 

@@ -30,7 +30,11 @@ pub fn register(suite: &mut Suite) {
     );
     suite.on_one_stack("fetch_content", WITH_TOOLS, fetch_content);
     suite.on_one_stack("pkg_config", WITH_TOOLS, pkg_config);
-    suite.on_one_stack("hip_first_in_the_link_order", WITH_TOOLS, hip_first_in_the_link_order);
+    suite.on_one_stack(
+        "hip_first_in_the_link_order",
+        WITH_TOOLS,
+        hip_first_in_the_link_order,
+    );
     suite.on_one_stack("lmod", WITH_TOOLS, lmod);
     suite.on_one_stack("from_git", "hip>=5.2", from_git);
     suite.on_one_stack("from_tarball", "hip>=5.2", from_tarball);
@@ -244,7 +248,10 @@ fn runs_on_glibc_2_28(installed: &Installation) -> Result {
     );
     for (_, trial) in loading::ON_ANY_GLIBC {
         let old = Some((old.join("x86_64-conda-linux-gnu/sysroot"), old.join("lib")));
-        trial(&loading::Host::new(installed.prefix.join("lib/libomphip.so"), old)?)?;
+        trial(&loading::Host::new(
+            installed.prefix.join("lib/libomphip.so"),
+            old,
+        )?)?;
     }
     Ok(())
 }

@@ -53,15 +53,27 @@ pub fn register(suite: &mut Suite) {
         is_unharmed(&without_randomisation(program), "child 5")
     });
     for (name, trial) in loading::ON_ANY_GLIBC.into_iter().chain(loading::WITH_TOOLS) {
-        suite.test(&format!("loading::{name}"), move || trial(&loading::Host::new(product::shim()?, None)?));
+        suite.test(&format!("loading::{name}"), move || {
+            trial(&loading::Host::new(product::shim()?, None)?)
+        });
     }
-    suite.on_stacks("loading::beside_a_late_wrapper_of_mprotect", "hip5.2|hip7.2", |stack| {
-        let wrapper = Build::new(source("loading/late_mprotect.c")).on(stack)?;
-        let program = Build::new("tests/programs/main_job/transfers.cpp").on(stack)?;
-        let launch = Launch::new(stack, program).arg("fill").env("OMPHIP_TEST_ORIGIN", "map");
-        launch.preload_after(wrapper).run()?.success()?.shim_is_silent()?;
-        Ok(())
-    });
+    suite.on_stacks(
+        "loading::beside_a_late_wrapper_of_mprotect",
+        "hip5.2|hip7.2",
+        |stack| {
+            let wrapper = Build::new(source("loading/late_mprotect.c")).on(stack)?;
+            let program = Build::new("tests/programs/main_job/transfers.cpp").on(stack)?;
+            let launch = Launch::new(stack, program)
+                .arg("fill")
+                .env("OMPHIP_TEST_ORIGIN", "map");
+            launch
+                .preload_after(wrapper)
+                .run()?
+                .success()?
+                .shim_is_silent()?;
+            Ok(())
+        },
+    );
     suite.on_stacks("host_openmp", "", host_openmp);
     suite.on_stacks("host_fortran", "gcc", |stack| {
         let program = Build::new(source("host_openmp.f90")).on(stack)?;

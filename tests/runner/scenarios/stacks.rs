@@ -1,6 +1,5 @@
 //! The scripts that install and enter the stacks. None of these tests uses the network.
 
-
 use omphip_tests::{Launch, Output, Result, Suite, product};
 use tempfile::TempDir;
 

@@ -54,7 +54,10 @@ fn compare(machine: Machine) -> Result {
         let is_new = matches!(past[cell].as_str(), "refused" | "crashes");
         // HIP reads such a source ahead of the stream, which gives wrong data and is not kept.
         let reads_a_map = cell.starts_with("stream") && cell.ends_with(" map to hipMalloc");
-        let is_excused = (is_hips_wait && is_new || reads_a_map) && waits(&now[cell]);
+        // ROCr cannot tell managed memory from pageable, where the driver has shared virtual memory.
+        let looks_pageable = cell.starts_with("stream small") && cell.contains("managed");
+        let is_excused =
+            (is_hips_wait && is_new || reads_a_map || looks_pageable) && waits(&now[cell]);
         !is_allowed(&past[cell], &control[cell], &now[cell]) && !is_excused
     };
     let doubtful: Vec<_> = (cells.iter())

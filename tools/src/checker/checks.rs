@@ -208,9 +208,11 @@ fn on_hidden_gpu(call: &'static str, address: Address) {
 
 pub fn hip_free(call: &'static str, address: Address) {
     let Some(record) = record_at(address, true) else {
-        return (!address.is_null())
-            .then(|| host_copy(call, address))
-            .unwrap_or_default();
+        return if !address.is_null() {
+            host_copy(call, address)
+        } else {
+            Default::default()
+        };
     };
     let cure = match record.origin {
         Origin::Placeholder(_) => return placeholder(call, record),

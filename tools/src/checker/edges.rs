@@ -12,6 +12,7 @@ use super::state;
 use crate::gpu::memory;
 use crate::report::stack;
 use omp_interop::base::ids::{Address, Gpu, Place};
+use omp_interop::base::published::Published;
 use omphip_common::report::Kind;
 use std::collections::BTreeMap;
 
@@ -45,6 +46,13 @@ thread_local! {
 
 /// Whether the VRAM that this thread is about to take is to be guarded.
 pub fn choose() -> bool {
+    // In this mode ROCr 6.4's IPC handle is only an address, so UCX would go on using a freed block's pages.
+    static HAS_BARE_HANDLES: Published<bool> = Published::new();
+    if *HAS_BARE_HANDLES
+        .get_or_init(|| std::env::var_os("HSA_ENABLE_IPC_MODE_LEGACY").is_some_and(|it| it == "0"))
+    {
+        return false;
+    }
     let site = key_of(&stack::capture());
     IS_CHOSEN.set(state::with(|state| {
         let edges = &mut state.edges;

@@ -99,8 +99,9 @@ pub fn returned(call: &Call<'_>, has_succeeded: bool) {
             races::step(Step::RequestNamed(unnamed(), request));
             state::with(|state| {
                 let all = &mut state.messages.receiving;
-                all.remove(&unnamed())
-                    .map(|its| all.entry(request).or_default().extend(its));
+                if let Some(its) = all.remove(&unnamed()) {
+                    all.entry(request).or_default().extend(its)
+                }
             });
         }
         (Some(_), None) => complete(unnamed()),

@@ -71,10 +71,10 @@ impl Mirrors {
                 return self.replace(bytes);
             }
             (_, is_exact) => {
-                if !self
+                if self
                     .newer_on_device
                     .get(&bytes.start)
-                    .is_some_and(|it| it.end >= bytes.end)
+                    .is_none_or(|it| it.end < bytes.end)
                 {
                     self.newer_on_device.insert(bytes.clone());
                 }

@@ -29,7 +29,9 @@ impl Runs {
                 }
             }
         }
-        run.map(|last| runs.push(last));
+        if let Some(last) = run {
+            runs.push(last)
+        }
         runs
     }
 

@@ -23,7 +23,8 @@ struct Stage {
 static STAGE: ForkLocal<Mutex<Stage>> = ForkLocal::new(Mutex::default);
 
 /// The target and the signal of each copy of the program's that may be in flight.
-static COPIES: ForkLocal<Mutex<Vec<(Range<usize>, Handle)>>> = ForkLocal::new(Mutex::default);
+static COPIES: ForkLocal<Mutex<Vec<InFlight>>> = ForkLocal::new(Mutex::default);
+type InFlight = (Range<usize>, Handle);
 static HAS_COPIES: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn forget() {

@@ -71,9 +71,9 @@ pub fn count_call(name: &'static str, addresses: impl IntoIterator<Item = Addres
 
 /// A call that has been counted turns out to name this address.
 pub fn count_use(name: &'static str, address: Address) {
-    REGISTRY
-        .find(address)
-        .map(|block| record(|state| state.totals.uses(name, &[block])));
+    if let Some(block) = REGISTRY.find(address) {
+        record(|state| state.totals.uses(name, &[block]))
+    }
 }
 
 pub fn count_seen(block: &Block) {

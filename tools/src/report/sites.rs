@@ -170,12 +170,12 @@ impl Sites {
         );
         for (key, site) in &self.0 {
             let frame: Option<&Frame> = site.stack.frames.first();
-            key.on_openmp.map(|memory| {
+            if let Some(memory) = key.on_openmp {
                 add(
                     on_openmp.entry((key.name, memory, frame)).or_default(),
                     site.sums,
                 )
-            });
+            }
             let function = site.stack.library_function.as_deref();
             add(
                 times

@@ -50,7 +50,10 @@ pub fn register(suite: &mut Suite) {
         for rank in ["0", "1"] {
             let launch = reporting(stack, &program, folder.path()).env("PMIX_RANK", rank);
             // HIP has the CPU read the byte past the block.
-            let output = launch.bar(omphip_tests::Bar::Large).arg("overruns_at_two_sites").run()?;
+            let output = launch
+                .bar(omphip_tests::Bar::Large)
+                .arg("overruns_at_two_sites")
+                .run()?;
             output.success()?.stderr_lacks("\u{1b}")?;
         }
         let merge = Launch::on_host(product::cli()?)

@@ -18,7 +18,10 @@ const FAULTS: [(&str, &str); 7] = [
     ),
     ("region_writes_to_a_freed_block", "which has been freed"),
     ("region_writes_to_host_memory", "which is host memory"),
-    ("kernel_is_given_the_host_address_of_registered_memory", "from hipHostGetDevicePointer"),
+    (
+        "kernel_is_given_the_host_address_of_registered_memory",
+        "from hipHostGetDevicePointer",
+    ),
     ("region_writes_through_null", "where a null pointer leads"),
     (
         "two_gpus_and_a_region_writes_to_the_other",
@@ -113,9 +116,16 @@ pub fn register(suite: &mut Suite) {
 
     suite.on_one_stack("a_possible_race_fails_only_if_asked", "", |stack| {
         let launch = twins(stack, Compiler::Clang)?.env("OMPHIP_ERROR_EXITCODE", "9");
-        let launch = launch.args(["mended", "the_interior_includes_the_halo", "the_interior_includes_the_halo"]);
-        (launch.run()?.success()?.stderr_has_once("omphip: possible-race: ")?)
-            .stderr_has("not known     which bytes a kernel from hipLaunchKernel reads")?;
+        let launch = launch.args([
+            "mended",
+            "the_interior_includes_the_halo",
+            "the_interior_includes_the_halo",
+        ]);
+        (launch
+            .run()?
+            .success()?
+            .stderr_has_once("omphip: possible-race: ")?)
+        .stderr_has("not known     which bytes a kernel from hipLaunchKernel reads")?;
         launch.env("OMPHIP_STRICT", "1").run()?.status_is(9)?;
         Ok(())
     });
@@ -123,23 +133,46 @@ pub fn register(suite: &mut Suite) {
     suite.on_stacks("sees_zero_copy_maps", "hip>=6.4", |stack| {
         let mistakes = select(&["zero_copy.c"], stack, Compiler::Clang)?;
         let launch = twins(stack, Compiler::Clang)?.gpus(1).bar(Bar::Apu);
-        has_findings_of(launch.clone().arg("mended").args(names(&mistakes)).run()?.success()?, &[])?;
+        has_findings_of(
+            launch
+                .clone()
+                .arg("mended")
+                .args(names(&mistakes))
+                .run()?
+                .success()?,
+            &[],
+        )?;
         has_findings_of(launch.args(names(&mistakes)).run()?.success()?, &mistakes)
     });
 
-    suite.on_stacks("a_stray_pointer_is_named_when_it_faults", "hip>=6.4", |stack| {
-        let fault = |name: &str| twins(stack, Compiler::Clang)?.arg(name).run();
-        fault("new_hip_kernel_writes_before_a_block")?.stderr_has("just before OpenMP's block of 20000")?;
-        let mistake = [("faults.c", "kernel_writes_to_pageable_memory".to_owned())];
-        has_findings_of(fault(&mistake[0].1)?.stderr_has("this memory, as argument 1")?, &mistake)?;
-        let unified = Launch::new(stack, Build::new(format!("{FOLDER}/unified.c")).on(stack)?);
-        unified.run()?.stderr_has("set HSA_XNACK=1")?.stderr_lacks("map the data")?;
-        Ok(())
-    });
+    suite.on_stacks(
+        "a_stray_pointer_is_named_when_it_faults",
+        "hip>=6.4",
+        |stack| {
+            let fault = |name: &str| twins(stack, Compiler::Clang)?.arg(name).run();
+            fault("new_hip_kernel_writes_before_a_block")?
+                .stderr_has("just before OpenMP's block of 20000")?;
+            let mistake = [("faults.c", "kernel_writes_to_pageable_memory".to_owned())];
+            has_findings_of(
+                fault(&mistake[0].1)?.stderr_has("this memory, as argument 1")?,
+                &mistake,
+            )?;
+            let unified = Launch::new(stack, Build::new(format!("{FOLDER}/unified.c")).on(stack)?);
+            unified
+                .run()?
+                .stderr_has("set HSA_XNACK=1")?
+                .stderr_lacks("map the data")?;
+            Ok(())
+        },
+    );
 
     // LLVM takes one tool, so this is also what a program with a tool of its own gets.
     suite.on_one_stack("invents_nothing_without_ompt", "", |stack| {
         let launch = twins(stack, Compiler::Clang)?.env("OMP_TOOL", "disabled");
+        let output = launch.clone().arg("kernel_gets_the_host_copy").run()?;
+        output
+            .stderr_has("host-address: a kernel")?
+            .stderr_has("the host copy of mapped data")?;
         are_clean(launch, stack, Compiler::Clang)
     });
 
@@ -171,7 +204,10 @@ pub fn register(suite: &mut Suite) {
         mended.success()?.shim_is_silent()?;
         let rules = tempfile::NamedTempFile::new()?;
         std::fs::write(&rules, "race:hipblasDgemm")?;
-        let suppressed = launch.clone().env("OMPHIP_SUPPRESSIONS", rules.path()).arg(&mistakes[0].1);
+        let suppressed = launch
+            .clone()
+            .env("OMPHIP_SUPPRESSIONS", rules.path())
+            .arg(&mistakes[0].1);
         suppressed.run()?.success()?.shim_is_silent()?;
         let output = launch.args(names(&mistakes)).run()?;
         output
@@ -240,7 +276,9 @@ fn are_clean(launch: Launch, stack: &Stack, compiler: Compiler) -> Result {
 /// The findings are those that these mistakes mark, in order, and show the marked places.
 /// Possible races are left out.
 pub fn has_findings_of(output: &Output, mistakes: &[Mistake]) -> Result {
-    let mut found = printed(&output.stderr).into_iter().filter(|it| !it.is_in_doubt());
+    let mut found = printed(&output.stderr)
+        .into_iter()
+        .filter(|it| !it.is_in_doubt());
     for (file, name) in mistakes {
         for wanted in marked(&format!("{FOLDER}/{file}"), &format!("MISTAKE({name})"))? {
             let next = found.next();

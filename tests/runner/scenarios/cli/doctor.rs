@@ -154,7 +154,10 @@ fn cray_program(stack: &'static Stack) -> Result {
     assert_eq!(found["program"]["openmp"], "Cray");
     assert_eq!(found["verdict"], "unknown");
     let explanation = found["explanation"].as_str().unwrap();
-    assert!(explanation.contains("serves only an APU's zero-copy maps"), "{found}");
+    assert!(
+        explanation.contains("serves only an APU's zero-copy maps"),
+        "{found}"
+    );
     assert!(!explanation.contains("it works"), "{found}");
     assert_eq!(found["program"]["profiler"], json!(runtime));
     assert!(found["not_tried"].to_string().contains("profiler"));

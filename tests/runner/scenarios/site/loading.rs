@@ -19,11 +19,21 @@ type Trial = fn(&Host) -> Result;
 
 /// These need nothing but the C library, so they run on the oldest one too.
 pub const ON_ANY_GLIBC: [(&str, Trial); 6] = [
-    ("a_resolver_calls_dlsym", |host| host.with_library("resolver.c")),
-    ("a_library_has_its_own_onload", |host| host.with_library("same_names.c")),
-    ("another_tool_wraps_dlsym", |host| host.beside_tool("-DWRAPS_DLSYM")),
-    ("another_tool_wraps_dlvsym", |host| host.beside_tool("-DWRAPS_DLVSYM")),
-    ("forked_children_load_and_unload", |host| host.compare(&host.reloads(&[])?.arg("fork"), &[])),
+    ("a_resolver_calls_dlsym", |host| {
+        host.with_library("resolver.c")
+    }),
+    ("a_library_has_its_own_onload", |host| {
+        host.with_library("same_names.c")
+    }),
+    ("another_tool_wraps_dlsym", |host| {
+        host.beside_tool("-DWRAPS_DLSYM")
+    }),
+    ("another_tool_wraps_dlvsym", |host| {
+        host.beside_tool("-DWRAPS_DLVSYM")
+    }),
+    ("forked_children_load_and_unload", |host| {
+        host.compare(&host.reloads(&[])?.arg("fork"), &[])
+    }),
     ("gprof", |host| host.compare(&host.reloads(&["-pg"])?, &[])),
 ];
 
@@ -33,7 +43,9 @@ pub const WITH_TOOLS: [(&str, Trial); 3] = [
         host.compare(&Launch::on_host("valgrind").arg("-q").arg(program), &[])
     }),
     ("heap_profiler", |host| {
-        let launch = host.reloads(&[])?.env("HEAPPROFILE", host.folder.path().join("heap"));
+        let launch = host
+            .reloads(&[])?
+            .env("HEAPPROFILE", host.folder.path().join("heap"));
         host.compare(&launch, &["libtcmalloc.so.4".as_ref()])
     }),
     ("thread_sanitizer", |host| {
@@ -61,12 +73,20 @@ impl Host {
             ]);
         }
         let compiler = compiler.arg(format!("{PROGRAMS}/{source}")).args(flags);
-        compiler.args(["-pthread", "-ldl", "-o"]).arg(&result).run()?.success()?;
+        compiler
+            .args(["-pthread", "-ldl", "-o"])
+            .arg(&result)
+            .run()?
+            .success()?;
         Ok(result)
     }
 
     fn library(&self, source: &str, role: &str) -> Result<PathBuf> {
-        self.compile(source, "libown.so", &[role, "-shared", "-fPIC", "-Wl,-z,now"])
+        self.compile(
+            source,
+            "libown.so",
+            &[role, "-shared", "-fPIC", "-Wl,-z,now"],
+        )
     }
 
     fn program(&self, source: &str, flags: &[&str]) -> Result<Launch> {
@@ -85,7 +105,9 @@ impl Host {
     }
 
     fn reloads(&self, flags: &[&str]) -> Result<Launch> {
-        Ok(self.program("reloads.c", flags)?.arg(self.library("reloads.c", "-DLIBRARY")?))
+        Ok(self
+            .program("reloads.c", flags)?
+            .arg(self.library("reloads.c", "-DLIBRARY")?))
     }
 
     /// With the shim before the other preloads, and after them, the program does as it does without.
@@ -93,10 +115,17 @@ impl Host {
         let preloading = |libraries: &[&Path]| {
             let launch = libraries.iter().fold(launch.clone(), Launch::preload_after);
             let output = launch.run()?;
-            output.success()?.shim_is_silent()?.stdout_has("done 2").map(|it| it.stdout.clone())
+            output
+                .success()?
+                .shim_is_silent()?
+                .stdout_has("done 2")
+                .map(|it| it.stdout.clone())
         };
         let (control, shim) = (preloading(others)?, &[&*self.shim][..]);
-        for order in [[shim, others], [others, shim]].iter().take(1 + others.len()) {
+        for order in [[shim, others], [others, shim]]
+            .iter()
+            .take(1 + others.len())
+        {
             assert_eq!(preloading(&order.concat())?, control);
         }
         Ok(())

@@ -39,7 +39,9 @@ impl<T: Clone> Memo<T> {
     /// `make` gets the innermost `depth` return addresses, unless this stack has been met.
     #[inline(never)]
     pub fn of_this_stack(&mut self, depth: usize, make: impl FnOnce(&[usize]) -> T) -> T {
-        let here = std::hint::black_box(&raw const depth).addr();
+        let here: usize;
+        // SAFETY: reads a register. A local's address would not do: sanitizers move locals.
+        unsafe { std::arch::asm!("mov {}, rsp", out(reg) here, options(nomem, preserves_flags)) };
         // SAFETY: each word was a return address of this thread's when its stack was as deep.
         let holds = |&(address, word): &(usize, usize)| unsafe { (word as *const usize).read_volatile() } == address;
         let mut known = self.by_depth.get(&here).into_iter().flatten();

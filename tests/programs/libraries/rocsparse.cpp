@@ -7,11 +7,8 @@
 
 #define CHECK_SPARSE(...) CHECK_EQ(__VA_ARGS__, rocsparse_status_success)
 
-// The variable keeps HIP's stream-ordered allocator away from the virtual memory calls, which the
-// simulator lacks.
 //@ origins: map
 //@ only: small|map
-//@ env: DEBUG_HIP_MEM_POOL_VMHEAP=0
 //@ support: rocSPARSE: dense to CSR, and `dcsrmv`
 CASE(sparse_product) {
     constexpr int ROWS = 41, COLUMNS = 29;

@@ -69,7 +69,9 @@ CASE(one_gpu_each) { in_two_processes("one_gpu_each", exchange_small_and_large);
 //@ needs: simulator
 //@ origins: target_alloc
 //@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
-//@ control-fails[hip7.2]: ROCr 7.2 keeps the dmabuf of a block that was exported, and leaks
+//@ variant: default
+//@ variant[hip7.2]: legacy HSA_ENABLE_IPC_MODE_LEGACY=1
+//@ control-fails[hip7.2 default]: ROCr 7.2 keeps the dmabuf of a block that was exported, and leaks
 CASE(same_sizes) { in_two_processes("same_sizes", reallocate_same_sizes); }
 
 //@ compilers: clang
@@ -78,7 +80,9 @@ CASE(same_sizes) { in_two_processes("same_sizes", reallocate_same_sizes); }
 //@ vram-mib: 256
 //@ env: LIBOMPTARGET_HEAP_SIZE=1048576
 //@ control-fails[hip5.7]: hipIpcCloseMemHandle of HIP 5.7 detaches the wrong address, and leaks
-//@ control-fails[hip7.2]: ROCr 7.2 keeps the dmabuf of a block that was exported, and leaks
+//@ variant: default
+//@ variant[hip7.2]: legacy HSA_ENABLE_IPC_MODE_LEGACY=1
+//@ control-fails[hip7.2 default]: ROCr 7.2 keeps the dmabuf of a block that was exported, and leaks
 CASE(new_sizes) { in_two_processes("new_sizes", reallocate_new_sizes); }
 
 // Each block is likely to have the address of the one before, and must not have its memory.

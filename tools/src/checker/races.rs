@@ -243,7 +243,7 @@ pub fn add(actor: Actor, operation: &Operation, touches: &[Touch]) {
     stale.into_iter().for_each(messages::report_stale);
     races.retain(|race| match (race.first.actor, race.second.actor) {
         (Actor::Stream(_), Actor::HipCall) => false,
-        (Actor::Stream(_), Actor::Stream(_)) => true,
+        (Actor::Stream(_), Actor::Stream(_)) => !is_inside_rccl(race),
         // Under `OMPHIP_ASYNC=ordered`, OpenMP and MPI have just waited for HIP's work.
         (Actor::Stream(_), _) => settings::async_mode() != Async::Ordered,
         _ => true,
@@ -259,6 +259,20 @@ pub fn add(actor: Actor, operation: &Operation, touches: &[Touch]) {
             report(race);
         }
     }
+}
+
+/// RCCL's kernels share its buffers, and order themselves by flags in memory.
+fn is_inside_rccl(Race { first, second, .. }: &Race<Operation>) -> bool {
+    let is_rccls =
+        |block: &LedgerEntry| block.allocated_at.as_ref().is_some_and(|at| at.is_in_rccl);
+    first.operation.at.is_in_rccl
+        && second.operation.at.is_in_rccl
+        && state::with(|state| {
+            state
+                .ledger
+                .find(Address(second.touch.block))
+                .is_some_and(is_rccls)
+        })
 }
 
 pub fn report(

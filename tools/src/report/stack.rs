@@ -21,6 +21,7 @@ const RUNTIMES: [&str; 5] = [
     "libopen_mpi",
     "librocprofiler",
 ];
+const RCCL: &str = "librccl";
 const LIBRARIES: [&str; 11] = [
     "libhipblas",
     "libhipfft",
@@ -28,7 +29,7 @@ const LIBRARIES: [&str; 11] = [
     "libhiprand",
     "libhipsolver",
     "libhipsparse",
-    "librccl",
+    RCCL,
     "librocblas",
     "librocfft",
     "librocsolver",
@@ -45,6 +46,8 @@ pub struct Stack {
     pub is_openmps_own: bool,
     /// The function of a library such as hipBLAS that the program has called.
     pub library_function: Option<String>,
+    /// Whether that library is RCCL, or this is a thread of RCCL's.
+    pub is_in_rccl: bool,
 }
 
 /// Stacks by their return addresses: a loop pays for naming its frames once.
@@ -113,6 +116,9 @@ fn name_frames(return_addresses: &[usize]) -> Stack {
         frames,
         is_openmps_own,
         library_function: in_library.and_then(name_at),
+        is_in_rccl: in_library
+            .and_then(|call| loader::at(call, |module| module.is_named_any([RCCL])))
+            == Some(true),
     }
 }
 

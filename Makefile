@@ -28,7 +28,8 @@ build: ## Build the library and the command; needs no ROCm
 
 demo: ## Run one OpenMP program without and with omphip, side by side
 	tests/stacks/install hip7.2-core $(SYSROOT_STACK)
-	$(CARGO) build --release --locked -p omphip -p sim-driver
+	$(CARGO) build --release --locked
+	$(CARGO) build --release --locked -p sim-driver
 	@examples/demo/run hip7.2-core "$(TARGET_DIR)"
 
 stacks: ## Install the ROCm stacks that the tests use

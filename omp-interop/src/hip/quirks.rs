@@ -73,11 +73,15 @@ impl Version {
         self.major == 5
     }
 
-    /// Whether this `hipPointer_attribute` is answered for device memory, and refused for the host's.
-    pub fn refuses_for_the_host(self, attribute: std::ffi::c_int) -> bool {
+    /// The error for a `hipPointer_attribute` of the host's memory that is answered for the device's.
+    pub fn refusal_for_the_host(self, attribute: std::ffi::c_int) -> Option<super::Status> {
         const CONTEXT: std::ffi::c_int = 1;
         const POOL: std::ffi::c_int = 17;
-        attribute == CONTEXT && is_from_6_4() || attribute == POOL && self.major >= 7
+        match attribute {
+            CONTEXT if is_from_6_4() => Some(super::Status::INVALID_VALUE),
+            POOL if self.major >= 7 => Some(super::Status::NOT_SUPPORTED),
+            _ => None,
+        }
     }
 
     /// Later releases wait for the device and succeed, without freeing anything.

@@ -31,7 +31,10 @@ fn scratch(name: &str) -> PathBuf {
 }
 
 fn library() -> PathBuf {
-    run(Command::new(env!("CARGO")).args(["build", "--release", "-p", "omphip"])).unwrap();
+    run(Command::new(env!("CARGO"))
+        .args(["build", "--release"])
+        .current_dir(checkout("")))
+    .unwrap();
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("../release/libomphip.so")
 }
 

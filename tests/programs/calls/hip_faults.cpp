@@ -45,9 +45,10 @@ Treatment treatment_of(const char *trial) {
     if (shown_fault)
         return shown_fault->spoils(trial) ? Treatment::ControlOnly : Treatment::LeaveOut;
     Treatment treatment = Treatment::Usual;
+    // With a fault that the shim shares and one that it does not, nothing is left to compare with.
     for (const Fault *fault = last_fault; fault; fault = fault->previous)
-        if (fault->spoils(trial) && fault->treatment > treatment)
-            treatment = fault->treatment;
+        if (fault->spoils(trial) && fault->treatment != treatment)
+            treatment = treatment == Treatment::Usual ? fault->treatment : LEAVE_OUT;
     return treatment;
 }
 

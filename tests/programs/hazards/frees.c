@@ -115,12 +115,12 @@ CASE(behind_a_shared_queue_the_memory_follows_by_itself) {
     hipStream_t streams[STREAMS];
     for (int i = 0; i < STREAMS; i++) {
         CHECK_HIP(hipStreamCreateWithPriority(&streams[i], hipStreamNonBlocking, 1));
-        CHECK_HIP(hipMemsetAsync((char *)native.data + i, 0, 1, streams[i]));
+        CHECK_HIP(hipMemsetAsync(native.data + 8 * i, 0, 8, streams[i]));
     }
     CHECK_HIP(hipDeviceSynchronize());
     SIMULATOR(simgpu_hold_kernels)(0, SIMGPU_ALL_KERNELS);
     for (int i = 0; i < STREAMS; i++)
-        CHECK_HIP(hipMemsetAsync((char *)native.data + i, 0, 1, streams[i]));
+        CHECK_HIP(hipMemsetAsync(native.data + 8 * i, 0, 8, streams[i]));
     const uint64_t with_blocks = vram_in_use();
     for (size_t i = 0; i < COUNT(blocks); i++)
         buffer_free(&blocks[i]);

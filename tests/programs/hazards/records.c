@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Codes that map their arrays for each step replay one graph on them. The control keeps its block. */
+/* Codes that map their arrays for each step replay one graph on them. The control keeps its block.
+ * A small block comes back at its address for certain: see below. A large one's can be taken by HIP's queues. */
 //@ origins: target_alloc map
-//@ only: clang|map
+//@ only: clang|map !checked
 CASE(a_graph_replays_on_a_block_that_was_freed_and_allocated_again) {
     const hipStream_t stream = new_stream();
-    struct buffer buffer = new_buffer(8 * MIB), copy = buffer_allocate(TOUCHED, ORIGIN_HIP_MALLOC, 0);
+    struct buffer copy = buffer_allocate(TOUCHED, ORIGIN_HIP_MALLOC, 0), buffer = new_buffer(UNCACHED);
     const unsigned char *const address = buffer.data;
     hipGraph_t graph;
     hipGraphExec_t executable;
@@ -28,7 +29,7 @@ CASE(a_graph_replays_on_a_block_that_was_freed_and_allocated_again) {
         if (buffer.origin != ORIGIN_HIP_MALLOC) {
             buffer_free(&buffer);
             CHECK_HIP(hipDeviceSynchronize());
-            buffer = new_buffer(8 * MIB);
+            buffer = new_buffer(UNCACHED);
             CHECK_EQ(buffer.data, address);
         }
     }

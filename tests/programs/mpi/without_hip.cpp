@@ -89,8 +89,8 @@ unsigned char field[1 << 18];
 
 // ROCr cannot share a variable, so UCX must go on taking it for the host's.
 //@ only: large
-//@ skip[openmpi hip6.4]: Open MPI has UCX share the variable without omphip too, and ROCr aborts
-//@ without-shim[hip6.4]: passes
+//@ control-fails[openmpi]: under Open MPI, UCX finds the variable by itself and has ROCr share it, which aborts
+//@ without-shim: passes
 CASE(a_declare_target_array) {
     MPI_Init(nullptr, nullptr);
     constexpr int SIZE = sizeof field;

@@ -21,14 +21,13 @@ pub fn root() -> &'static Path {
 /// `libomphip.so`.
 pub fn shim() -> Result<PathBuf> {
     static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
-    BUILT.get_or_init(|| build("shim", "libomphip.so")).clone()
+    // As `make` does it. Built alone, the shim gets other features, and cargo would link it again.
+    BUILT.get_or_init(|| build(".", "libomphip.so")).clone()
 }
 
 /// The `omphip` command, with the shim beside it.
 pub fn cli() -> Result<PathBuf> {
-    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
-    shim()?;
-    BUILT.get_or_init(|| build("cli", "omphip")).clone()
+    Ok(shim()?.with_file_name("omphip"))
 }
 
 /// `libsimgpu.so`.

@@ -100,10 +100,6 @@ pub unsafe fn listed_attributes(
             match (*which.add(index), *outs.add(index)) {
                 (_, out) if out.is_null() => return status,
                 (MEMORY_TYPE, out) => out.cast::<c_int>().write(host_type()),
-                (other, out) if hip::version().is_some_and(|it| it.refuses_for_the_host(other)) => {
-                    out.cast::<Address>().write(Address::NULL);
-                    status = ffi::set_last_error(Status::INVALID_VALUE);
-                }
                 (CAN_BE_SHARED, out) if status == Status::SUCCESS => {
                     out.cast::<bool>().write(false)
                 }
@@ -115,7 +111,14 @@ pub unsafe fn listed_attributes(
                         status = Status::SUCCESS;
                     }
                 }
-                _ => {}
+                (other, out) => {
+                    if let Some(error) =
+                        hip::version().and_then(|it| it.refusal_for_the_host(other))
+                    {
+                        out.cast::<Address>().write(Address::NULL);
+                        status = ffi::set_last_error(error);
+                    }
+                }
             }
         }
     }

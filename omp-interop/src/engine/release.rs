@@ -70,6 +70,11 @@ impl<R: Runtimes, const ROOT: usize> Engine<'_, R, ROOT> {
         }
     }
 
+    /// Polls for the removal that is under way, if there is one.
+    pub(super) fn hasten(&self) {
+        self.finish(&mut lock(self.records), SPINS + NAPS);
+    }
+
     /// Tells whether no removal is left after at most this many more polls.
     fn finish(&self, records: &mut Records<R::Pool>, polls: u32) -> bool {
         let Some(base) = records.in_removal() else {

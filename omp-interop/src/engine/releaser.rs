@@ -13,7 +13,7 @@ use crate::base::process::{self, ExitStep};
 use crate::base::system::{self, ThreadId};
 use crate::base::thread;
 use crate::blocks::{Block, Change, REGISTRY};
-use crate::hip::{self, HipScope, Version};
+use crate::hip::{self, HipScope, Stream, Version};
 use crate::loader;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -104,6 +104,21 @@ fn is_best_done_here(has_thread_started: bool) -> bool {
 pub fn resume() {
     if SHARED.existing().is_some() {
         now([]);
+    }
+}
+
+/// No pool of the shim's holds a freed allocation while the result lasts, where HIP needs that to
+/// destroy `stream`. The stream's work ends first, so that no adoption waits for it.
+pub fn pause_to_destroy(stream: Stream) -> Option<impl Sized> {
+    hip::version()
+        .filter(|it| it.destroys_streams_only_beside_empty_pools() && !stream.is_implicit())?;
+    stream.wait(&HipScope::begin().ok()?).ok()?;
+    loop {
+        engine(&HipScope::begin().ok()?).hasten();
+        let records = runtimes::records();
+        if records.in_removal().is_none() {
+            return Some(records);
+        }
     }
 }
 

@@ -122,8 +122,8 @@ fn row(Transfer { shape, target, source, .. }: Transfer, way: Way) -> [Cell; 6] 
         (Linear, _, Stream)                            => [Host, Yes, No,   Yes, Large, Large],
         (Linear, _, _)                                 => [No,   Yes, No,   Yes, No,    No],
         (Pitched, (_, Device { .. }), _)               => [Host, No,  No,   No,  No,    No],
-        (Pitched, (_, Pinned), _)                      => [Host, Yes, Host, Yes, Yes,   Yes],
-        (Pitched, _, Stream)                           => [Host, Yes, Host, Yes, Yes,   Yes],
+        (Pitched, (_, Pinned), _)                      => [Host, Yes, No,   Yes, Yes,   Yes],
+        (Pitched, _, Stream)                           => [Host, Yes, No,   Yes, Yes,   Yes],
         (Pitched, _, Chain)                            => [Host, Yes, Host, Yes, No,    No],
         (Pitched, _, Fork)                             => [Host, Yes, Host, Yes, Yes,   No],
     }

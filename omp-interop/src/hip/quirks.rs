@@ -58,6 +58,11 @@ impl Version {
         self.major == 5
     }
 
+    /// HIP 5.2's `hipStreamDestroy` spins for ever while any pool holds a freed allocation.
+    pub fn destroys_streams_only_beside_empty_pools(self) -> bool {
+        self.before_5_5
+    }
+
     /// `hipFreeAsync` is refused while a blocking stream of the device is being captured.
     pub fn captures_forbid_pool_frees(self) -> bool {
         is_from_6_4()

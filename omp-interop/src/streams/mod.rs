@@ -60,6 +60,7 @@ fn synchronize(stream: Stream) -> Result<(), Refusal> {
 /// `stream` came from [`create`], and is not used again.
 pub unsafe fn destroy(stream: Stream) -> Result<(), Refusal> {
     let (waited, _scope) = (synchronize(stream), scope()?);
+    let _pause = crate::engine::releaser::pause_to_destroy(stream);
     // SAFETY: the caller's promise.
     waited.and(Refusal::check("hipStreamDestroy", unsafe {
         stream.destroy()

@@ -22,7 +22,7 @@ hip_wrappers! {
         |f| devices::before(f, runtimes::note_stream);
     "hip_4.2" hipExtStreamCreateWithCUMask (out: Opaque, words: u32, mask: Opaque) plain(),
         |f| devices::before(f, runtimes::note_stream);
-    "hip_4.2" hipStreamDestroy (s: Stream) does(Destroys(s));
+    "hip_4.2" hipStreamDestroy (s: Stream) does(Destroys(s)), |f| devices::destroy_stream(s, f);
     "hip_4.3" hipStreamBeginCapture + "hip_5.3" (s: Stream, mode: c_int) plain(), |f| devices::begin_capture(f);
     "hip_6.1" hipStreamBeginCaptureToGraph (s: Stream, graph: Address, after: Opaque, edges: Opaque, count: usize, mode: c_int)
         plain(), |f| devices::begin_capture(f);

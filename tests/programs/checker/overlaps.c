@@ -135,4 +135,9 @@ MISTAKE(a_pool_of_hips_passes_a_block_between_streams) {
         LAUNCH(writer, on, borrowed, 8 * (round + 1));
         CHECK_HIP(hipFreeAsync(borrowed, on));
     }
+    /* HIP 5.2 cannot destroy a stream until the pool is empty. */
+    hipMemPool_t pool;
+    CHECK_HIP(hipDeviceSynchronize());
+    CHECK_HIP(hipDeviceGetDefaultMemPool(&pool, 0));
+    CHECK_HIP(hipMemPoolTrimTo(pool, 0));
 }

@@ -135,6 +135,27 @@ CASE(behind_a_shared_queue_the_memory_follows_by_itself) {
     buffer_free(&next);
 }
 
+static void *destroy_streams(void *is_over) {
+    while (!__atomic_load_n((int *)is_over, __ATOMIC_RELAXED))
+        CHECK_HIP(hipStreamDestroy(new_stream()));
+    return NULL;
+}
+
+/* HIP 5.2 spins for ever if a stream is destroyed while any pool holds a freed allocation. */
+//@ timeout: 20
+CASE(beside_a_thread_that_destroys_streams) {
+    warm_up(0);
+    int is_over = 0;
+    const pthread_t thread = start_thread(destroy_streams, &is_over);
+    for (int round = 0; round < 100; round++) {
+        struct buffer block = unused_block(UNCACHED);
+        use(&block, round);
+        buffer_free(&block);
+    }
+    __atomic_store_n(&is_over, 1, __ATOMIC_RELAXED);
+    join_thread(thread);
+}
+
 static int count_threads(void) {
     DIR *const folder = opendir("/proc/self/task");
     int count = 0;

@@ -1,6 +1,6 @@
 //! Every function of each real HIP is accounted for, and every wrapper is really called.
 
-use omphip_tests::{Build, Ending, Launch, Result, Stack, Stop, Suite, product};
+use omphip_tests::{Bar, Build, Ending, Launch, Result, Stack, Stop, Suite, product};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ const PROGRAM: &str = "tests/programs/calls/calls.cpp";
 const EXEMPT: &str = include_str!("../../programs/calls/exempt.txt");
 /// Its cases need settings of their own.
 const ALLOCATIONS: &str = include_str!("../../programs/calls/allocations.cpp");
+const GRAPH_WAITS: &str = include_str!("../../programs/calls/graph_waits.cpp");
 const UNCALLED: &str = include_str!("../../programs/calls/uncalled.txt");
 
 /// A function with one of these in its name may look a pointer up, so no wildcard can exempt it.
@@ -66,6 +67,9 @@ fn all_called(stack: &'static Stack) -> Result {
             launch = (launch.vram_mib(512).env("OMPHIP_PARK_LIMIT", "1G"))
                 .env("HIP_MEM_POOL_USE_VM", "0")
                 .env("DEBUG_HIP_MEM_POOL_VMHEAP", "0");
+        }
+        if GRAPH_WAITS.contains(&format!("CASE({case})")) {
+            launch = launch.bar(Bar::Large);
         }
         let output = launch.run()?;
         if Ending::of(&output) == Ok(Ending::Passes) {

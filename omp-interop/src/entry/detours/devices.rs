@@ -26,6 +26,13 @@ pub fn before(forward: Forward<'_>, first: impl FnOnce()) -> Status {
     forward()
 }
 
+pub fn destroy_stream(stream: Stream, forward: Forward<'_>) -> Status {
+    let errno = KeepErrno::new();
+    let _pause = releaser::pause_to_destroy(stream);
+    drop(errno);
+    forward()
+}
+
 pub fn begin_capture(forward: Forward<'_>) -> Status {
     if hip::version().is_some_and(hip::Version::captures_forbid_new_pools)
         && let Ok(scope) = HipScope::begin()

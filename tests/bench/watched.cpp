@@ -80,6 +80,7 @@ CASE(calls) {
 }
 
 CASE(memory) {
+    const std::string measure = "heap before and after a million launches, OMPHIP_CHECK=" + std::string(std::getenv("OMPHIP_CHECK"));
     const Blas blas;
     for (const auto &[series, count] : {std::pair{"before", 20000}, {"after", 1000000}}) {
         for (int done = 1; done <= count; ++done) {
@@ -88,6 +89,6 @@ CASE(memory) {
                 blas.wait();
         }
         const auto heap = mallinfo2();
-        sample("heap before and after a million checked launches", series, heap.uordblks + heap.hblkhd);
+        sample(measure, series, heap.uordblks + heap.hblkhd);
     }
 }

@@ -52,9 +52,11 @@ pub fn times(bench: &Bench, report: &mut Report) -> Result {
 pub fn memory(bench: &Bench, report: &mut Report) -> Result {
     if bench.stack.has("hipblas") {
         heading("The checker's memory (target: flat)", &["omphip"]);
-        report.growth(&Samples::of(
-            &watched(bench, "memory")?.env("OMPHIP_CHECK", "1"),
-        )?);
+        for setting in ["0", "1"] {
+            report.growth(&Samples::of(
+                &watched(bench, "memory")?.env("OMPHIP_CHECK", setting),
+            )?);
+        }
     }
     Ok(())
 }

@@ -35,8 +35,16 @@ struct Queue {
     /// The thread has left something to try again.
     is_unfinished: bool,
     has_thread: bool,
+    /// The thread is in its first HIP call.
+    is_starting: bool,
     is_at_work: bool,
     has_stopped: bool,
+}
+
+impl Queue {
+    fn may_call_hip(&self) -> bool {
+        !self.has_stopped && !process::is_exiting()
+    }
 }
 
 #[derive(Default)]
@@ -56,7 +64,7 @@ fn queue() -> MutexGuard<'static, Queue> {
 /// work: what HIP does not allow now follows by itself.
 pub fn now(blocks: impl IntoIterator<Item = Block>) {
     let mut queue = queue();
-    if queue.has_stopped || process::is_exiting() {
+    if !queue.may_call_hip() {
         return;
     }
     for block in blocks {
@@ -134,22 +142,30 @@ fn wait_while(
 fn stop() {
     let mut queue = queue();
     queue.has_stopped = true;
-    drop(wait_while(queue, |queue| queue.is_at_work));
+    drop(wait_while(queue, |it| it.is_starting || it.is_at_work));
 }
 
+/// It never returns, because HIP's data for the thread would be destroyed beside HIP's own teardown.
 fn serve() {
-    // The first call is made with no lock of ours held.
-    drop(HipScope::begin());
     let mut queue = queue();
-    while !queue.has_stopped {
+    // On a busy machine the process can be ending before the thread first runs.
+    if queue.may_call_hip() {
+        queue.is_starting = true;
+        drop(queue);
+        // The first call takes the loader's lock, so it must hold up nobody's release.
+        drop(HipScope::begin());
+        queue = self::queue();
+        queue.is_starting = false;
+    }
+    loop {
         queue = wait_while(queue, |queue| queue.is_at_work);
         let request = queue.asked;
-        if !queue.is_at_work {
+        if !queue.is_at_work && queue.may_call_hip() {
             queue = work(queue);
         }
         queue.answered = request;
         SHARED.has_answer.notify_all();
-        let period = if queue.is_unfinished {
+        let period = if queue.is_unfinished && queue.may_call_hip() {
             RETRY
         } else {
             Duration::MAX

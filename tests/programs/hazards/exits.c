@@ -51,6 +51,21 @@ CASE(exit_from_the_thread_that_used_hip) {
     FAIL("the process went on after exit");
 }
 
+/* The capture puts the release off, so omphip starts its thread and does not wait for it. */
+//@ only: hip>=6.4 target_alloc
+//@ preload: shim late_thread.c
+//@ stdout: the thread has had its turn
+CASE(omphips_thread_first_runs_after_hip_has_gone) {
+    hipStream_t stream;
+    hipGraph_t graph;
+    CHECK_HIP(hipStreamCreate(&stream));
+    kept = new_buffer(UNCACHED);
+    use(&kept, 1);
+    CHECK_HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    buffer_free(&kept);
+    CHECK_HIP(hipStreamEndCapture(stream, &graph));
+}
+
 static void free_kept(void) {
     check_holds(&kept, 3);
     buffer_free(&kept);

@@ -58,6 +58,36 @@ MISTAKE(waits_for_another_dependence) {
     }
 }
 
+/* LLVM aborts at such a wait if a tool has left a word with the thread in an earlier team. */
+MISTAKE(a_worker_waits_for_another_dependence) {
+    IN_TEAM nothing = 0;
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+        REGION(block, 8, nowait depend(out : block[0])); /* other */
+#pragma omp taskwait depend(in : block[mended ? 0 : 1])
+        READ_BACK(); /* called: race */
+    }
+}
+
+/* The same, in a task that the worker takes up in the team's last barrier. */
+MISTAKE(clang_waits_for_another_dependence_as_the_team_ends) {
+    int is_done = 0;
+#pragma omp parallel num_threads(2)
+#pragma omp masked
+    {
+#pragma omp task
+        {
+            REGION(block, 8, nowait depend(out : block[0])); /* other */
+#pragma omp taskwait depend(in : block[mended ? 0 : 1])
+            READ_BACK(); /* called: race */
+#pragma omp taskwait
+            __atomic_store_n(&is_done, 1, __ATOMIC_RELEASE);
+        }
+        while (!__atomic_load_n(&is_done, __ATOMIC_ACQUIRE))
+            usleep(1000);
+    }
+}
+
 MISTAKE(calls_hip_in_a_task_with_another_dependence) {
     IN_TEAM {
         REGION(block, 8, nowait depend(out : block[0])); /* other */

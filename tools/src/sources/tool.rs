@@ -29,6 +29,8 @@ thread_local! {
     /// The waits with `depend` that this thread is in. The runtime aborts if a tool keeps a word
     /// for one of these and another begins inside it.
     static WAITS: RefCell<Vec<(u64, Vec<Dependence>)>> = const { RefCell::new(Vec::new()) };
+    /// The barriers that this thread is in: where each implicit task's word belongs, and the word.
+    static BARRIERS: RefCell<Vec<(*const Cell<u64>, u64)>> = const { RefCell::new(Vec::new()) };
     /// The event of a `detach` clause that this thread is now fulfilling for a stream.
     static FULFILLING: Cell<Option<Address>> = const { Cell::new(None) };
 }
@@ -228,14 +230,36 @@ extern "C" fn sync_region(kind: c_int, point: c_int, _: Data, task: Data, _: Add
     const TASKWAIT: c_int = 5;
     const TASKGROUP: c_int = 6;
     const REDUCTION: c_int = 7;
-    let task = word(task);
     guard::own_work(|| match (kind, point) {
-        (TASKGROUP, BEGIN) => step(Step::GroupBegan(task)),
-        (_, BEGIN) | (REDUCTION, _) => 0,
-        (TASKGROUP, _) => step(Step::GroupEnded(task)),
-        (TASKWAIT, _) => step(Step::TaskWaitedForChildren(task)),
-        _ => step(Step::BarrierEnded(task)),
+        (TASKGROUP, BEGIN) => _ = step(Step::GroupBegan(word(task))),
+        (TASKWAIT, BEGIN) | (REDUCTION, _) => {}
+        (TASKGROUP, _) => _ = step(Step::GroupEnded(word(task))),
+        (TASKWAIT, _) => _ = step(Step::TaskWaitedForChildren(word(task))),
+        (_, BEGIN) => enter_barrier(task),
+        _ => leave_barrier(task),
     });
+}
+
+/// At a team's last barrier the runtime copies a worker's word to the place that it uses for waits
+/// with `depend`, and aborts at that thread's next one unless the word is zero. Not every release
+/// tells that barrier from the others, so the word is set aside in all of them.
+fn enter_barrier(task: Data) {
+    let Some(task) = task else { return };
+    let _ = BARRIERS.try_with(|all| all.borrow_mut().push((task, task.take())));
+}
+
+fn leave_barrier(task: Data) {
+    let Some(task) = task else { return };
+    let Ok(Some((home, id))) = BARRIERS.try_with(|all| all.borrow_mut().pop()) else {
+        return;
+    };
+    step(Step::BarrierEnded(id));
+    if std::ptr::eq(task, home) {
+        task.set(id);
+    } else {
+        // This is the copy, so the task is over, and its end will be reported without a word.
+        step(Step::TaskCompleted(id));
+    }
 }
 
 extern "C" fn data_operation(

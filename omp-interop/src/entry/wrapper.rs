@@ -104,7 +104,8 @@ impl Wrapper {
                 _ => Status::NO_DEVICE,
             };
         };
-        let prepare = || Some((self.prepare(real, call)?, is_needed()));
+        let name = self.next.name();
+        let prepare = || Some((self.prepare(name, real, call)?, is_needed()));
         let Some((touched, needs_detour)) = guard::own_work(prepare).flatten() else {
             return match hip::memory::is_announced(real) {
                 true => Status::SUCCESS,
@@ -128,13 +129,13 @@ impl Wrapper {
         let status = match needs_detour {
             true => thread::setting(
                 |thread| &thread.in_detour_of,
-                self.next.name(),
+                name,
                 || guard::instead_of(forward, detour),
             ),
             false => forward(),
         };
         let finish = || {
-            let status = self.finish(call, &touched, status);
+            let status = Self::finish(name, call, &touched, status);
             events::tell(Event::Finished);
             status
         };
@@ -142,7 +143,7 @@ impl Wrapper {
     }
 
     /// Adopts the operands. `None` when the call is only to be forwarded.
-    fn prepare(&self, real: usize, call: &Decoded<'_>) -> Option<Touched> {
+    fn prepare(&self, name: &'static str, real: usize, call: &Decoded<'_>) -> Option<Touched> {
         let is_elsewhere =
             || loader::with_modules(|modules| binding::is_in_another_hip(modules, real));
         if !hip::version()?.is_known() || hip::has_two_copies() && is_elsewhere() {
@@ -163,7 +164,7 @@ impl Wrapper {
         if is_off || is_own_call {
             return None;
         }
-        events::tell(Event::Calling(self.next.name(), call));
+        events::tell(Event::Calling(name, call));
         if !process::is_exiting() {
             eager::adopt_backlog();
         }
@@ -187,16 +188,15 @@ impl Wrapper {
         if let Timing::Blocking(stream) | Timing::Async(stream) = call.timing {
             completion::before(stream, &touched);
         }
-        events::tell(Event::Forwarding(self.next.name(), call));
+        events::tell(Event::Forwarding(name, call));
         Some(touched)
     }
 
     /// Gives the call's result.
-    fn finish(&self, call: &Decoded<'_>, touched: &Touched, status: Status) -> Status {
+    fn finish(name: &'static str, call: &Decoded<'_>, touched: &Touched, status: Status) -> Status {
         if events::are_followed() {
             let will_wait =
                 matches!(call.timing, Timing::Async(_)) && touched.waits(call.timing, &Here);
-            let name = self.next.name();
             events::tell(Event::Returned {
                 name,
                 call,

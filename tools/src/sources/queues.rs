@@ -192,7 +192,7 @@ unsafe fn announce(
     let (queue, dispatches) = unsafe {
         let decode = |packet: Packet| {
             let arguments = |size| {
-                std::slice::from_raw_parts(packet.arguments.as_ptr().cast::<u8>(), size).to_vec()
+                std::slice::from_raw_parts(packet.arguments.as_ptr().cast::<u8>(), size).into()
             };
             kernels::dispatched(site.as_ref(), packet.kernel, packet.geometry, arguments)
         };

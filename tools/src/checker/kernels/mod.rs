@@ -25,6 +25,7 @@ use omp_interop::loader::caller::{self, Caller};
 use omp_interop::openmp::Entry;
 use omphip_common::report::Kind;
 use pointers::{Reach, Trust};
+use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -183,22 +184,21 @@ pub fn dispatched(
     site: Option<&Site>,
     descriptor: Address,
     geometry: [u32; 5],
-    read: impl FnOnce(usize) -> Vec<u8>,
+    read: impl FnOnce(usize) -> SmallVec<[u8; 256]>,
 ) -> Option<Dispatch> {
     let (kernel, gpu, runtime) = state::with(|state| {
         (state.kernels.loaded.get(&descriptor)).map(|it| (it.kernel.clone(), it.gpu, it.runtime))
     })?;
     // GCC declares no arguments, and has one.
-    let arguments = read(if runtime == Some(Runtime::GCC) {
+    let mut arguments = read(if runtime == Some(Runtime::GCC) {
         8
     } else {
         kernel.argument_bytes()
     });
+    arguments.resize(arguments.len().next_multiple_of(8), 0);
     let word_at = |offset: usize| {
-        let mut bytes = [0; 8];
-        let given = &arguments[offset..arguments.len().min(offset + 8)];
-        bytes[..given.len()].copy_from_slice(given);
-        usize::from_ne_bytes(bytes)
+        let word = arguments[offset..].first_chunk().copied();
+        word.map_or(0, usize::from_ne_bytes)
     };
     spans::kernel_is_given(
         kernel
@@ -207,7 +207,8 @@ pub fn dispatched(
             .map(|slot| Address(word_at(slot.offset))),
     );
     super::is_checking().then_some(())?;
-    let mut words = Vec::from_iter((0..arguments.len()).step_by(8).map(word_at));
+    let mut words = Vec::with_capacity(arguments.len() / 8 + geometry.len() + 1);
+    words.extend((0..arguments.len()).step_by(8).map(word_at));
     let declared = kernel.slots().iter().map(|slot| Pointer {
         address: Address(word_at(slot.offset)),
         length: None,
@@ -269,7 +270,7 @@ pub fn dispatched(
         }));
         let resolved = pointers::resolve(state, &pointers, gpu);
         operation.launch = site.map(|site| {
-            without_addresses(state, &mut words);
+            without_addresses(&resolved.0, &mut words);
             words.extend(
                 geometry
                     .map(|size| size as usize)
@@ -301,19 +302,10 @@ pub fn dispatched(
 
 /// Counts each address from the first that is in the same block, so that another array gives the
 /// same words, and another length does not.
-fn without_addresses(state: &State, words: &mut [usize]) {
-    let (span, mut firsts) = (state.ledger.span(), Vec::new());
-    for word in words
-        .iter_mut()
-        .filter(|word| span.contains(&Address(**word)))
-    {
-        if let Some(block) = state.ledger.find(Address(*word)) {
-            let first = firsts
-                .iter()
-                .find(|&&(base, _)| base == block.base)
-                .map(|&(_, first)| first);
-            firsts.extend(first.is_none().then_some((block.base, *word)));
-            *word = word.wrapping_sub(first.unwrap_or(*word));
+fn without_addresses(reaches: &[Reach], words: &mut [usize]) {
+    for word in words {
+        if let Some(first) = reaches.iter().find(|it| it.pages.contains(word)) {
+            *word = word.wrapping_sub(first.address);
         }
     }
 }

@@ -4,6 +4,8 @@
 //! after the one before, so one number for each lane says all that somebody has waited for. Lanes
 //! belong to no stream or task: an operation continues any chain whose end it is ordered after.
 
+use smallvec::SmallVec;
+
 /// With more unordered operations than this, lanes are shared. Sharing orders operations that are
 /// not ordered, so it can hide a race but cannot invent one.
 const MOST_LANES: usize = 256;
@@ -17,7 +19,7 @@ pub struct Tick {
 
 /// The set of operations that are known to have ended before some point.
 #[derive(Clone, Debug, Default)]
-pub struct Clock(Vec<u64>);
+pub struct Clock(SmallVec<[u64; 4]>);
 
 impl Clock {
     pub fn covers(&self, tick: Tick) -> bool {
@@ -41,7 +43,9 @@ impl Clock {
     }
 
     fn widen_to(&mut self, lanes: usize) {
-        self.0.resize(lanes.max(self.0.len()), 0);
+        if lanes > self.0.len() {
+            self.0.resize(lanes, 0);
+        }
     }
 }
 

@@ -146,6 +146,16 @@ MISTAKE(follows_another_detached_task) {
     }
 }
 
+/* Correct either way. The regions share only the runtime's own variables, such as its heap's. */
+MISTAKE(defers_two_regions_that_change_nothing) {
+    char *other = omp_target_alloc(SMALL, 0);
+    IN_TEAM {
+        REGION(block, nothing, nowait);
+        REGION(other, nothing, nowait);
+    }
+    omp_target_free(other, 0);
+}
+
 #ifdef __clang__
 MISTAKE(clang_leaves_out_interop_use) {
     omp_interop_t object = omp_interop_none;

@@ -18,11 +18,16 @@ pub struct Links {
     stored: BTreeMap<usize, Address>,
     /// The `declare target` variables that hold a pointer, or that HIP or MPI has used.
     variables: BTreeSet<Address>,
+    /// The runtimes' own variables, whose pointers are not followed, with each one's executable.
+    pub ignored: BTreeMap<Address, u64>,
 }
 
 impl Links {
     /// `size` bytes, of which these are the first, are being copied to `target`.
     pub fn copied(&mut self, ledger: &Ledger, target: Address, size: usize, start: &[u8]) {
+        if self.ignored.contains_key(&target) {
+            return;
+        }
         self.forget(target, size);
         let first = target.0.next_multiple_of(8) - target.0;
         let words = start

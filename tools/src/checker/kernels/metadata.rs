@@ -1,7 +1,8 @@
-//! The kernels of a code object, and which of their arguments are pointers.
+//! What a code object says: its kernels, which of their arguments are pointers, and which variables
+//! are the runtime's.
 
 use object::elf::{FileHeader64, NoteType, SHT_DYNSYM};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, ReadRef};
 use serde::Deserialize;
 use std::collections::HashMap;
@@ -75,14 +76,7 @@ pub struct Slot {
 /// Every kernel that a code object describes, with the address of its descriptor in the file.
 /// `None` if the image is not a code object of version 3 or later.
 pub fn kernels_in(image: &[u8]) -> Option<Vec<(usize, Kernel)>> {
-    let header: &FileHeader64<LittleEndian> = image.read_at(0).ok()?;
-    let sections = header.sections(LittleEndian, image).ok()?;
-    let symbols = sections.symbols(LittleEndian, image, SHT_DYNSYM).ok()?;
-    let mut addresses = HashMap::new();
-    for symbol in symbols.iter() {
-        let name = symbols.symbol_name(LittleEndian, symbol).ok()?;
-        addresses.insert(name, symbol.st_value(LittleEndian) as usize);
-    }
+    let (sections, addresses) = (sections_of(image)?, symbols_of(image)?);
     let mut kernels = Vec::new();
     // A code object that was linked from several has a note for each.
     for section in sections.iter() {
@@ -95,6 +89,29 @@ pub fn kernels_in(image: &[u8]) -> Option<Vec<(usize, Kernel)>> {
     }
     let locate = |kernel: Kernel| Some((*addresses.get(kernel.symbol.as_bytes())?, kernel));
     Some(kernels.into_iter().filter_map(locate).collect())
+}
+
+/// The addresses in the file of the variables through which LLVM gives its kernels a heap and a line
+/// to the host. Every region may use those, and the runtime orders that itself.
+pub fn llvms_variables_in(image: &[u8]) -> impl Iterator<Item = usize> {
+    let is_llvms = |name: &[u8]| name.starts_with(b"__omp_rtl_") || name.starts_with(b"__llvm_");
+    (symbols_of(image).into_iter().flatten())
+        .filter_map(move |(name, address)| is_llvms(name).then_some(address))
+}
+
+fn sections_of(image: &[u8]) -> Option<SectionTable<'_, FileHeader64<LittleEndian>>> {
+    let header: &FileHeader64<LittleEndian> = image.read_at(0).ok()?;
+    header.sections(LittleEndian, image).ok()
+}
+
+/// The address of each exported symbol, by its name.
+fn symbols_of(image: &[u8]) -> Option<HashMap<&[u8], usize>> {
+    let symbols = (sections_of(image)?.symbols(LittleEndian, image, SHT_DYNSYM)).ok()?;
+    let entry = |symbol| {
+        let name = symbols.symbol_name(LittleEndian, symbol).ok()?;
+        Some((name, symbol.st_value(LittleEndian) as usize))
+    };
+    symbols.iter().map(entry).collect()
 }
 
 impl Kernel {

@@ -84,7 +84,10 @@ pub fn code_loaded(
     runtime: Option<Runtime>,
 ) {
     let kernels = metadata::kernels_in(image).unwrap_or_default();
+    let own = (runtime == Some(Runtime::LLVM)).then(|| metadata::llvms_variables_in(image));
+    let own = (own.into_iter().flatten()).map(|at| (Address(at).plus(delta), executable));
     state::with(|state| {
+        state.kernels.links.ignored.extend(own);
         for (descriptor, kernel) in kernels {
             let loaded = Loaded {
                 kernel: Arc::new(kernel),
@@ -102,6 +105,7 @@ pub fn code_unloaded(executable: u64) {
         kernels
             .loaded
             .retain(|_, kernel| kernel.executable != executable);
+        kernels.links.ignored.retain(|_, its| *its != executable);
         kernels
             .lessons
             .forget(|kernel| !kernels.loaded.contains_key(kernel));

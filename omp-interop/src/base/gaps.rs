@@ -27,16 +27,32 @@ impl Plugs {
             return plugs;
         }
         drop(next);
-        for size in (12..DISTANCE.ilog2()).rev().map(|bits| 1 << bits) {
-            while let Some(plug) = map(size) {
-                if plug < floor {
-                    drop(Self(vec![(plug, size)]));
-                    break;
-                }
+        fill(|size| match map(size) {
+            Some(plug) if plug > floor => {
                 plugs.0.push((plug, size));
+                true
             }
-        }
+            below => {
+                drop(Self(Vec::from_iter(below.map(|plug| (plug, size)))));
+                false
+            }
+        });
         plugs
+    }
+}
+
+/// Offers `plug` ever smaller sizes, each for as long as it finds a gap for one.
+///
+/// Another thread can open a gap of terabytes meanwhile, as it does by dropping its own plugs. That
+/// would take hours to fill with pages, so after a long run of one size the next is larger again.
+fn fill(mut plug: impl FnMut(usize) -> bool) {
+    const LONG_RUN: usize = 64;
+    let mut size = DISTANCE / 2;
+    while size >= 4096 {
+        size = match (0..LONG_RUN).all(|_| plug(size)) {
+            true => size * 2,
+            false => size / 2,
+        };
     }
 }
 
@@ -57,4 +73,22 @@ fn is_unlimited() -> bool {
     rustix::process::getrlimit(rustix::process::Resource::As)
         .current
         .is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_gap_that_opens_late_is_filled_in_few_steps() {
+        let (mut gaps, mut late, mut steps) = (vec![7 << 12; 300], Some(DISTANCE), 0);
+        fill(|size| {
+            steps += 1;
+            assert!(steps < 5000);
+            gaps.extend(late.take_if(|_| size == 4096));
+            let gap = gaps.iter_mut().find(|gap| **gap >= size);
+            gap.map(|gap| *gap -= size).is_some()
+        });
+        assert_eq!((late, gaps.iter().sum()), (None, 0_usize));
+    }
 }

@@ -8,8 +8,6 @@
 
 #include "versions.h"
 
-#include <malloc.h>
-
 namespace {
 
 constexpr int warm_rounds = 5;
@@ -79,16 +77,11 @@ CASE(calls) {
     rounds_of("allocate and free, 256 B", 200, [] { omp_target_free(openmp_alloc(256), 0); }, wait);
 }
 
-CASE(memory) {
-    const std::string measure = "heap before and after a million launches, OMPHIP_CHECK=" + std::string(std::getenv("OMPHIP_CHECK"));
+CASE(launches) {
     const Blas blas;
-    for (const auto &[series, count] : {std::pair{"before", 20000}, {"after", 1000000}}) {
-        for (int done = 1; done <= count; ++done) {
-            blas.add();
-            if (done % 100 == 0)
-                blas.wait();
-        }
-        const auto heap = mallinfo2();
-        sample(measure, series, heap.uordblks + heap.hblkhd);
+    for (int left = std::stoi(std::getenv("LAUNCHES")); left-- > 0;) {
+        blas.add();
+        if (left % 100 == 0)
+            blas.wait();
     }
 }

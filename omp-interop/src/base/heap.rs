@@ -7,8 +7,8 @@ use dlmalloc::Dlmalloc;
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::UnsafeCell;
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicIsize};
 
 struct Pages;
 
@@ -53,6 +53,14 @@ unsafe impl Sync for Heap {}
 /// A plain flag, because the fork handlers take and release it in separate calls.
 static IS_LOCKED: AtomicBool = AtomicBool::new(false);
 
+/// It is changed only under the lock.
+static IN_USE: AtomicIsize = AtomicIsize::new(0);
+
+/// No profiler of `malloc` sees these bytes.
+pub fn bytes_in_use() -> isize {
+    IN_USE.load(Relaxed)
+}
+
 pub extern "C" fn lock() {
     while IS_LOCKED.swap(true, Acquire) {
         std::thread::yield_now();
@@ -69,8 +77,9 @@ impl Heap {
         Self(UnsafeCell::new(Dlmalloc::new_with_allocator(Pages)))
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut Dlmalloc<Pages>) -> T) -> T {
+    fn with<T>(&self, growth: isize, work: impl FnOnce(&mut Dlmalloc<Pages>) -> T) -> T {
         lock();
+        IN_USE.store(bytes_in_use() + growth, Relaxed);
         // SAFETY: this thread has the lock.
         let result = work(unsafe { &mut *self.0.get() });
         unlock();
@@ -82,21 +91,29 @@ impl Heap {
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        self.with(|heap| unsafe { heap.malloc(layout.size(), layout.align()) })
+        self.with(layout.size() as isize, |heap| unsafe {
+            heap.malloc(layout.size(), layout.align())
+        })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        self.with(|heap| unsafe { heap.calloc(layout.size(), layout.align()) })
+        self.with(layout.size() as isize, |heap| unsafe {
+            heap.calloc(layout.size(), layout.align())
+        })
     }
 
     unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
         // SAFETY: the caller's promise.
-        self.with(|heap| unsafe { heap.free(start, layout.size(), layout.align()) });
+        self.with(-(layout.size() as isize), |heap| unsafe {
+            heap.free(start, layout.size(), layout.align())
+        });
     }
 
     unsafe fn realloc(&self, start: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller's promise.
-        self.with(|heap| unsafe { heap.realloc(start, layout.size(), layout.align(), size) })
+        self.with(size as isize - layout.size() as isize, |heap| unsafe {
+            heap.realloc(start, layout.size(), layout.align(), size)
+        })
     }
 }

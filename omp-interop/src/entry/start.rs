@@ -110,7 +110,10 @@ fn report_at_exit() {
         fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
     }
     extern "C" fn finish(_status: c_int, _data: *mut c_void) {
-        super::guard::own_work(|| events::tell(Event::Exiting));
+        super::guard::own_work(|| {
+            log::debug!("its own heap holds {} bytes", heap::bytes_in_use());
+            events::tell(Event::Exiting);
+        });
     }
     // SAFETY: the handler is in this library, which is never unloaded.
     unsafe { on_exit(finish, std::ptr::null_mut()) };

@@ -67,6 +67,13 @@ impl Output {
         })
     }
 
+    /// What a run with a tool and `OMPHIP_LOG=debug` says at its end.
+    pub fn shims_heap_bytes(&self) -> Result<f64> {
+        let rest = self.stderr.split_once("its own heap holds ");
+        let number = rest.and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+        number.ok_or_else(|| self.failure("the shim did not give the size of its heap"))
+    }
+
     /// A failure that shows the command line and the output after `problem`.
     pub fn failure(&self, problem: impl fmt::Display) -> Stop {
         Stop::failed(format!("{problem}\n{self}"))

@@ -184,14 +184,17 @@ pub fn register(suite: &mut Suite) {
     });
 
     suite.on_one_stack("keeps_its_memory_flat", "hip6.4", |stack| {
-        let growth = |launch: Launch| -> Result<i64> {
+        // The process's size would not do: HIP's pools grow by megabytes when the GPU lags.
+        let launch = twins(stack, Compiler::Clang)?.env("OMPHIP_LOG", "debug");
+        let heap_after = |count: &str| -> Result<f64> {
+            let launch = launch.clone().env("LAUNCHES", count);
             let output = launch.arg("launches_for_long").run()?;
-            Ok(output.success()?.shim_is_silent()?.stdout.trim().parse()?)
+            has_findings_of(output.success()?.stderr_lacks("possible-race")?, &[])?;
+            output.shims_heap_bytes()
         };
-        let control = Launch::new(stack, program(stack, Compiler::Clang)?).gpus(gpus(stack));
-        let more = growth(twins(stack, Compiler::Clang)?)? - growth(control.without_shim())?;
-        // The runtimes' pools vary by some 100 KiB. One small allocation for each launch is more.
-        assert!(more <= 512 << 10, "{more} bytes");
+        let more = heap_after("30000")? - heap_after("5000")?;
+        // One word for each launch would be three times as much.
+        assert!(more <= 65536.0, "{more} bytes");
         Ok(())
     });
 

@@ -52,11 +52,15 @@ pub fn times(bench: &Bench, report: &mut Report) -> Result {
 pub fn memory(bench: &Bench, report: &mut Report) -> Result {
     if bench.stack.has("hipblas") {
         heading("The checker's memory (target: flat)", &["omphip"]);
-        for setting in ["0", "1"] {
-            report.growth(&Samples::of(
-                &watched(bench, "memory")?.env("OMPHIP_CHECK", setting),
-            )?);
+        let launch = watched(bench, "launches")?.env("OMPHIP_CHECK", "1");
+        let launch = launch.env("OMPHIP_LOG", "debug");
+        let mut samples = Samples::default();
+        for (series, count) in [("before", "20000"), ("after", "1020000")] {
+            let output = launch.clone().env("LAUNCHES", count).run()?;
+            let bytes = output.success()?.shims_heap_bytes()?;
+            samples.add("omphip's heap over a million launches", series, bytes);
         }
+        report.growth(&samples);
     }
     Ok(())
 }

@@ -18,6 +18,8 @@ mod parked;
 mod records;
 #[path = "../src/blocks/registry.rs"]
 mod registry;
+#[path = "../src/blocks/returns.rs"]
+mod returns;
 #[path = "../src/blocks/run.rs"]
 mod run;
 #[path = "../src/blocks/tree.rs"]

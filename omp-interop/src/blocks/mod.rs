@@ -9,6 +9,8 @@ pub mod pages;
 mod parked;
 mod records;
 pub mod registry;
+#[forbid(unsafe_code)]
+pub mod returns;
 mod run;
 pub mod tree;
 

@@ -10,6 +10,7 @@ use super::life::{Change, Stage};
 use super::pages::PageSet;
 use super::parked::Parked;
 use super::records::Records;
+use super::returns::Return;
 use super::sync::{AtomicU64, Condvar, Mutex, MutexGuard, lock};
 use crate::base::ids::{Address, Place, Runtime};
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A block as a change has left it. Only the registry makes one, and it cannot be copied, so it
 /// is the proof that a block's life is over and that nobody else will give the memory back.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Outcome(Block);
+pub struct Outcome(Block, Option<Return>);
 
 impl Deref for Outcome {
     type Target = Block;
@@ -310,6 +311,8 @@ impl<const ROOT: usize> Registry<ROOT> {
         {
             self.adoption_ended.notify_all();
         }
-        Some(Outcome(new))
+        // OpenMP's free of a block that HIP does not hold is done when it returns, as without omphip.
+        let is_returning = new.life.is_over() && change != Change::OmpFree;
+        Some(Outcome(new, is_returning.then(Return::begin)))
     }
 }

@@ -4,6 +4,7 @@ use super::{graphs, releaser};
 use crate::base::ids::Place;
 use crate::base::system::KeepErrno;
 use crate::base::{process, settings, thread};
+use crate::blocks::returns::{self, Tally};
 use crate::blocks::{Block, REGISTRY, Stage};
 
 /// An OpenMP free has just parked `block`.
@@ -21,9 +22,14 @@ pub(super) fn after_free(block: &Block) {
     }
 }
 
+/// Whether blocks are parked, or another thread may be in the middle of releasing those that were.
+pub fn may_hold_memory() -> bool {
+    REGISTRY.has_parked() || settings::get().park_limit > 0
+}
+
 /// Releases every parked block, and gives the size of those that went.
 pub fn release_all() -> usize {
-    if !REGISTRY.has_parked() {
+    if !may_hold_memory() {
         return 0;
     }
     let _errno = KeepErrno::new();
@@ -33,23 +39,22 @@ pub fn release_all() -> usize {
     parked.iter().filter(has_gone).map(|block| block.size).sum()
 }
 
-/// An allocation in `place` has failed. Gives back all that OpenMP has freed, and tells whether
-/// to try again.
+/// An allocation in `place` that began at `start` has failed. Gives back all that OpenMP has freed,
+/// and tells whether ROCr has got memory back since, from this thread or another.
 #[cold]
-pub fn make_room(place: Place) -> bool {
+pub fn make_room(place: Place, start: Tally) -> bool {
     let _errno = KeepErrno::new();
     let freed = || REGISTRY.select(|block| block.place == place && !block.life.is_live());
-    if freed().is_empty() {
-        // Another thread may just have released what was parked.
-        return settings::get().park_limit > 0;
+    if !freed().is_empty() {
+        // HIP may be allocating on this thread, under locks that a release needs.
+        let release = || releaser::now(REGISTRY.parked());
+        thread::setting(|thread| &thread.has_called_hip, false, release);
     }
-    // HIP may be allocating on this thread, under locks that a release needs.
-    let release = || releaser::now(REGISTRY.parked());
-    thread::setting(|thread| &thread.has_called_hip, false, release);
     for block in freed() {
         if block.life.stage == Stage::Released {
             releaser::disown(block.base);
         }
     }
-    true
+    returns::wait();
+    Tally::now() != start
 }

@@ -6,7 +6,7 @@ use super::runtimes::{Engine, Runtimes};
 use crate::base::fork_local::lock;
 use crate::base::ids::{Address, HipDevice, Place};
 use crate::base::messages::say_once;
-use crate::blocks::{Block, Change, Stage};
+use crate::blocks::{Block, Change, Stage, returns};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -114,6 +114,8 @@ impl<R: Runtimes, const ROOT: usize> Engine<'_, R, ROOT> {
         {
             self.runtimes.give_back(block);
         }
+        // HIP may have made its free on a thread of its own.
+        returns::wait();
     }
 
     fn in_stage(&self, base: Address, stage: Stage) -> Option<Block> {

@@ -1,9 +1,12 @@
 use crate::fake::{Fake, GPU, stream};
 use omp_interop::base::ids::Address;
+use omp_interop::blocks::returns::{self, Tally};
 use omp_interop::blocks::{Change, Stage};
 use omp_interop::engine::adopt::Failure;
 use omp_interop::engine::release::Due;
 use omp_interop::hip::Status;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
 const FIRST: Address = Address(0x100_0000);
 const SECOND: Address = Address(0x200_0000);
@@ -103,6 +106,24 @@ fn beside_an_observer_held_memory_waits_for_hip() {
             .life
             .is_over()
     );
+}
+
+#[test]
+fn memory_that_another_thread_is_giving_back_is_waited_for() {
+    let (fake, _) = with_freed_block();
+    let (start, is_back) = (Tally::now(), AtomicBool::new(false));
+    let outcome = fake.registry.apply(FIRST, Change::HipFree).unwrap();
+    assert_eq!(fake.registry.find(FIRST), None);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(Duration::from_millis(20));
+            is_back.store(true, SeqCst);
+            drop(outcome);
+        });
+        returns::wait();
+        assert!(is_back.load(SeqCst));
+    });
+    assert_ne!(Tally::now(), start);
 }
 
 #[test]

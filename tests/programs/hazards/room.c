@@ -56,7 +56,7 @@ static void *allocate_half(void *is_openmps) {
     else
         CHECK_HIP(hipMalloc(&block, LARGE / 2 - 2 * MIB));
     CHECK(block != NULL);
-    return NULL;
+    return block;
 }
 
 //@ variant: no_parking
@@ -71,6 +71,23 @@ CASE(two_threads_get_freed_memory_while_a_stream_is_held) {
     CHECK(is_held());
     end_hold();
     CHECK_HIP(hipDeviceSynchronize());
+}
+
+/* One thread's allocation fails while the other's has the parked block on its way back to ROCr. */
+//@ env: OMPHIP_PARK_LIMIT=64M
+//@ misuse
+CASE(two_threads_that_run_out_together_both_get_the_parked_memory) {
+    free_on_a_full_and_busy_gpu();
+    end_hold();
+    for (int round = 0; round < 100; round++) {
+        const pthread_t threads[] = {start_thread(allocate_half, "yes"), start_thread(allocate_half, NULL)};
+        void *openmps, *hips;
+        CHECK(pthread_join(threads[0], &openmps) == 0 && pthread_join(threads[1], &hips) == 0);
+        omp_target_free(openmps, 0);
+        CHECK_HIP(hipFree(hips));
+        struct buffer block = used(LARGE);
+        buffer_free(&block);
+    }
 }
 
 /* Like HIP's own allocations, this passes no wrapper. HIP 5.2 keeps its own count of free memory. */

@@ -34,7 +34,7 @@ pub fn without_parked(forward: Forward<'_>) -> Status {
 }
 
 fn retry(forward: Forward<'_>, lacked_memory: impl Fn(Status) -> bool) -> Status {
-    let may_find_room = cache::runtimes().next().is_some() || REGISTRY.has_parked();
+    let may_find_room = cache::runtimes().next().is_some() || park::may_hold_memory();
     // A failed attempt would replace an error that cannot be raised again. Without a retry here,
     // ROCr's hook makes what room it can.
     let pending = may_find_room.then(ffi::peek_last_error);

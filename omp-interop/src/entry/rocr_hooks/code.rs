@@ -2,6 +2,7 @@
 
 use super::hooked;
 use crate::base::ids::{Place, Runtime};
+use crate::blocks::returns::Tally;
 use crate::blocks::{Block, Life, REGISTRY, Source};
 use crate::engine::{lives, park, status};
 use crate::entry::guard;
@@ -24,8 +25,8 @@ pub unsafe extern "C" fn load(
     // SAFETY: the arguments are the caller's own.
     let forward = || unsafe { (rocr.next.load_code)(executable, agent, reader, options, loaded) };
     guard::instead_of(forward, |forward| {
-        let has_room =
-            || (rocr.topology.gpu_of(agent).map(Place::Gpu)).is_some_and(park::make_room);
+        let (start, gpu) = (Tally::now(), rocr.topology.gpu_of(agent));
+        let has_room = || gpu.is_some_and(|gpu| park::make_room(Place::Gpu(gpu), start));
         match forward() {
             OUT_OF_RESOURCES if has_room() => forward(),
             status => status,

@@ -4,6 +4,7 @@ use super::hooked;
 use crate::base::ids::{Address, Place, Runtime};
 use crate::base::thread::{self, Flush, Request};
 use crate::blocks::pages::PAGE;
+use crate::blocks::returns::Tally;
 use crate::blocks::{Block, Life, REGISTRY, Source, VRAM_PIECE};
 use crate::engine::{self, adopt, ends, lives, park, peers};
 use crate::entry::guard;
@@ -99,8 +100,9 @@ unsafe fn allocate(
         {
             return hand_out(base);
         }
+        let start = Tally::now();
         let mut status = forward();
-        if status == OUT_OF_RESOURCES && park::make_room(place) {
+        if status == OUT_OF_RESOURCES && park::make_room(place, start) {
             status = forward();
         }
         if status == SUCCESS {
@@ -199,6 +201,7 @@ fn answer_flush() -> Option<Address> {
 #[inline(never)]
 fn allocate_for_another(request: Request, forward: &dyn Fn() -> HsaStatus) -> HsaStatus {
     let will_retry = thread::with(|thread| thread.will_retry.get());
+    let start = Tally::now();
     // Some builds of ROCr print a line for every allocation that fails.
     let status = match will_retry && is_too_large(request) {
         true => OUT_OF_RESOURCES,
@@ -208,7 +211,7 @@ fn allocate_for_another(request: Request, forward: &dyn Fn() -> HsaStatus) -> Hs
         return status;
     }
     thread::with(|thread| thread.refused.set(Some(request)));
-    match !will_retry && park::make_room(request.place) {
+    match !will_retry && park::make_room(request.place, start) {
         true => forward(),
         false => status,
     }

@@ -8,14 +8,38 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::cell::UnsafeCell;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicIsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
+
+/// How far below the libraries the heap lies. No job maps as much.
+const DISTANCE: usize = 1 << 44;
+
+/// Where the heap grows next, or 0 for wherever the kernel likes. It is changed only under the lock.
+static END: AtomicUsize = AtomicUsize::new(0);
+
+/// From now on the heap grows far from the program's mappings. Among them it would take the
+/// addresses of a block that has just been freed: the next block would not get them, a stale
+/// pointer would write to the heap, and the checker would take that pointer for the host's.
+///
+/// This waits for the GPU runtime, because a sanitizer that starts later refuses such a mapping.
+pub fn keep_apart() {
+    lock();
+    if END.load(Relaxed) == 0 {
+        let far = (&raw const END).addr().saturating_sub(DISTANCE);
+        END.store(far.next_multiple_of(4096), Relaxed);
+    }
+    unlock();
+}
 
 struct Pages;
 
 // SAFETY: it gives new, zeroed and writable pages, and takes back only those.
 unsafe impl dlmalloc::Allocator for Pages {
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
-        let start = kernel::map(size, libc::PROT_READ | libc::PROT_WRITE);
+        let end = END.load(Relaxed);
+        let start = kernel::map_preferably_at(end, size, libc::PROT_READ | libc::PROT_WRITE);
+        if start == Some(end) {
+            END.store(end + size, Relaxed);
+        }
         start.map_or((null_mut(), 0, 0), |start| (start as *mut u8, size, 0))
     }
 
@@ -28,6 +52,9 @@ unsafe impl dlmalloc::Allocator for Pages {
     }
 
     fn free(&self, start: *mut u8, size: usize) -> bool {
+        if start.addr() + size == END.load(Relaxed) {
+            END.store(start.addr(), Relaxed);
+        }
         // SAFETY: dlmalloc has finished with these pages.
         unsafe { kernel::unmap(start.addr(), size) }
     }
@@ -115,5 +142,27 @@ unsafe impl GlobalAlloc for Heap {
         self.with(size as isize - layout.size() as isize, |heap| unsafe {
             heap.realloc(start, layout.size(), layout.align(), size)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_heap_grows_and_shrinks_in_one_place_far_from_other_mappings() {
+        let (heap, layout) = (Heap::new(), Layout::new::<[u8; 8 << 20]>());
+        keep_apart();
+        let others = kernel::map(layout.size(), libc::PROT_NONE).unwrap();
+        let places = [(); 3].map(|()| {
+            // SAFETY: the layout is not empty, and the memory is freed once.
+            unsafe {
+                let start = heap.alloc(layout);
+                heap.dealloc(start, layout);
+                start.addr()
+            }
+        });
+        assert_eq!(places, [places[0]; 3]);
+        assert!(places[0].abs_diff(others) > DISTANCE / 2);
     }
 }

@@ -7,12 +7,17 @@ use std::ffi::c_int;
 
 /// New private pages, which take no memory until they are written.
 pub fn map(size: usize, access: c_int) -> Option<usize> {
+    map_preferably_at(0, size, access)
+}
+
+/// The same, at `wish` if that is not 0 and the addresses there are free.
+pub fn map_preferably_at(wish: usize, size: usize, access: c_int) -> Option<usize> {
     let (access, flags) = (
         ProtFlags::from_bits_retain(access as u32),
         MapFlags::PRIVATE | MapFlags::NORESERVE,
     );
     // SAFETY: the kernel chooses addresses that are not in use.
-    let start = unsafe { mm::mmap_anonymous(std::ptr::null_mut(), size, access, flags) };
+    let start = unsafe { mm::mmap_anonymous(Address(wish).as_ptr(), size, access, flags) };
     Some(Address::of(start.ok()?).0)
 }
 

@@ -1,6 +1,7 @@
 //! ROCr's start and shut-down, as its tools see them.
 
 use super::{guard, modules, rocr_hooks};
+use crate::base::heap;
 use crate::base::ids::Runtime;
 use crate::base::settings::{self, Adopt};
 use crate::blocks::{self, REGISTRY};
@@ -40,6 +41,7 @@ pub unsafe extern "C" fn on_load(table: *mut c_void) -> bool {
             return false;
         }
         loader::stack::prepare_unwinder();
+        heap::keep_apart();
         blocks::start();
         // SAFETY: the caller vouches for the table, and each hook stands in for its function.
         let is_hooked = unsafe { rocr::hook(table, &rocr_hooks::HOOKS) }.is_some();

@@ -112,13 +112,6 @@ static void uses_freed_hip_memory(void) {
     REQUIRE(hipMalloc(&block, SMALL) == hipSuccess); /* allocated */
     REQUIRE(hipFree(block) == hipSuccess);           /* freed */
     hipMemset(block, 0, 16);                         /* called: use-after-free */
-}
-
-/* Nothing comes between the frees: any new mapping may take the addresses, and then they are the host's. */
-static void frees_hip_memory_twice(void) {
-    void *block;
-    REQUIRE(hipMalloc(&block, SMALL) == hipSuccess); /* allocated */
-    REQUIRE(hipFree(block) == hipSuccess);           /* freed */
     hipFree(block);                                  /* called: double-free */
 }
 
@@ -282,7 +275,6 @@ static const struct {
     ENTRY(uses_a_released_block),
     ENTRY(uses_a_small_unmapped_block),
     ENTRY(uses_freed_hip_memory),
-    ENTRY(frees_hip_memory_twice),
     ENTRY(frees_twice),
     ENTRY(leaks),
     ENTRY(leaks_from_another_allocator),

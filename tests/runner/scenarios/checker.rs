@@ -18,7 +18,7 @@ use findings::{expected, printed};
 const MISTAKES: &str = "tests/programs/checker/mistakes.c";
 
 /// The mistakes that a process survives on one GPU. Leaks are told last.
-const SURVIVABLE: [&str; 19] = [
+const SURVIVABLE: [&str; 18] = [
     "overruns_at_two_sites",
     "last_row_overruns",
     "openmp_copy_overruns",
@@ -28,7 +28,6 @@ const SURVIVABLE: [&str; 19] = [
     "uses_a_freed_adopted_block",
     "uses_an_unmapped_block",
     "uses_freed_hip_memory",
-    "frees_hip_memory_twice",
     "frees_twice",
     "hip_frees_openmp_memory",
     "openmp_frees_hip_memory",

@@ -61,6 +61,7 @@ pub unsafe extern "C" fn on_load(table: *mut c_void) -> bool {
 /// ROCr is shutting down, and takes all its memory with it. It may start again.
 pub extern "C" fn on_unload() {
     guard::own_work(|| {
+        rocr::ipc_server::wait_for_end();
         rocr::running()?.note_shut_down();
         REGISTRY.clear();
         Runtime::all().for_each(|runtime| openmp::note_use_of_rocr(runtime, false));

@@ -2,6 +2,7 @@
 
 pub mod code_objects;
 pub mod ffi;
+pub mod ipc_server;
 mod memory;
 pub mod observers;
 pub mod pageable;

@@ -66,6 +66,18 @@ CASE(omphips_thread_first_runs_after_hip_has_gone) {
     CHECK_HIP(hipStreamEndCapture(stream, &graph));
 }
 
+/* An export over dmabuf starts a thread of ROCr's, which must end before ROCr does. GCC never shuts ROCr down. */
+//@ only: hip>=6.4 clang
+//@ env: HSA_ENABLE_IPC_MODE_LEGACY=0
+//@ preload: shim late_ipc_server.c
+//@ stdout: the server has ended
+CASE(after_an_ipc_export) {
+    hipIpcMemHandle_t handle;
+    kept = new_buffer(UNCACHED);
+    CHECK_HIP(hipIpcGetMemHandle(&handle, kept.data));
+    buffer_free(&kept);
+}
+
 static void free_kept(void) {
     check_holds(&kept, 3);
     buffer_free(&kept);

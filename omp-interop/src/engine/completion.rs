@@ -238,7 +238,8 @@ pub fn wait(stream: Stream) -> Status {
     })
 }
 
-fn unnoticed(work: impl FnOnce(&HipScope) -> Result<(), Status>) -> Status {
+/// Makes HIP calls of the shim's own after one of the program's, and gives that call's result.
+pub fn unnoticed(work: impl FnOnce(&HipScope) -> Result<(), Status>) -> Status {
     let done = HipScope::begin()
         .and_then(|mut scope| work(&scope).inspect_err(|&error| scope.fail_with(error)));
     // HIP 7 keeps the last call's result beside the last error, for `hipExtGetLastError`.

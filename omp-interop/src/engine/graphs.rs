@@ -11,7 +11,7 @@ use super::adopt::adopt;
 use crate::base::fork_local::{ForkLocal, Table, lock, table};
 use crate::base::ids::Address;
 use crate::blocks::Block;
-use crate::hip::{HipScope, Stream, graph};
+use crate::hip::{Stream, graph};
 use rangemap::RangeSet;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -50,46 +50,29 @@ fn mark_of(handle: Address) -> Option<Waits> {
     MARKS.existing()?.get(&handle).map(|mark| *mark)
 }
 
-fn has_marks() -> bool {
+pub fn has_marks() -> bool {
     MARKS.existing().is_some_and(|marks| !marks.is_empty())
 }
 
-/// `graph` has become part of `whole`, or has replaced its parameters.
-pub fn included(whole: Address, graph: Address) {
-    if has_marks()
-        && let Ok(_scope) = HipScope::begin()
-    {
-        let handles = graph::nodes(graph).into_iter().chain([graph]);
-        mark(
-            whole,
-            match handles.filter_map(mark_of).max() {
-                Some(Waits::IfForked) if !graph::is_chain(graph) => Some(Waits::Always),
-                waits => waits,
-            },
-        );
+/// The mark that a copy of `graph` gets. This calls HIP.
+pub fn mark_within(graph: Address) -> Option<Waits> {
+    let of_node = |node| mark_of(node).max(graph::child_in(node).and_then(mark_within));
+    let of_nodes = graph::nodes(graph).into_iter().filter_map(of_node).max();
+    match of_nodes.max(mark_of(graph)) {
+        Some(Waits::IfForked) if !graph::is_chain(graph) => Some(Waits::Always),
+        waits => waits,
     }
 }
 
-/// `copy` is a new clone or executable of `graph`.
-pub fn copied(copy: Address, graph: Address) {
+/// `copy` is a new clone or executable, of a graph that has this mark.
+pub fn copied(copy: Address, waits: Option<Waits>) {
     EXIST.store(true, Relaxed);
     forget(copy);
-    included(copy, graph);
+    mark(copy, waits);
 }
 
-/// An executable graph or a node is about to be destroyed.
 pub fn forget(handle: Address) {
     MARKS.existing().map(|marks| marks.remove(&handle));
-}
-
-/// The same for a graph.
-pub fn forget_with_nodes(graph: Address) {
-    forget(graph);
-    if has_marks()
-        && let Ok(_scope) = HipScope::begin()
-    {
-        graph::nodes(graph).into_iter().for_each(forget);
-    }
 }
 
 pub fn waits(executable: Address) -> bool {

@@ -1,12 +1,13 @@
 //! What the shim asks about a graph. HIP looks each graph up in its list of them.
 
-use super::version;
+use super::{Version, version};
 use crate::base::ids::Address;
 use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
 crate::hip_functions! {
+    fn hipGraphChildGraphNodeGetGraph(node: Address, out: *mut Address);
     fn hipGraphGetEdges(graph: Address, from: *mut Address, to: *mut Address, count: *mut usize);
     fn hipGraphGetNodes(graph: Address, nodes: *mut Address, count: *mut usize);
     fn hipGraphNodeGetType(node: Address, out: *mut c_int);
@@ -43,10 +44,35 @@ pub fn is_chain(graph: Address) -> bool {
 
 /// Whether a graph has only kernels, copies, fills, allocations, frees and empty nodes.
 pub fn has_only_work_nodes(graph: Address) -> bool {
-    nodes(graph).into_iter().all(|node| {
-        let mut kind = -1;
-        // SAFETY: HIP has just given the node, and `kind` is a live local.
-        unsafe { hipGraphNodeGetType(node, &raw mut kind) };
-        version().is_some_and(|version| version.is_work_node(kind))
-    })
+    (nodes(graph).into_iter()).all(|node| is_of_type(node, Version::is_work_node))
+}
+
+fn is_of_type(node: Address, is_wanted: fn(Version, c_int) -> bool) -> bool {
+    let mut kind = -1;
+    // SAFETY: HIP checks the node, and `kind` is a live local.
+    unsafe { hipGraphNodeGetType(node, &raw mut kind) };
+    version().is_some_and(|version| is_wanted(version, kind))
+}
+
+/// The graph inside a child node. The program can get it too, and change it.
+pub fn child_in(node: Address) -> Option<Address> {
+    let mut child = Address::NULL;
+    if is_of_type(node, Version::is_child_node) {
+        // SAFETY: it is a child node, and `child` is a live local.
+        unsafe { hipGraphChildGraphNodeGetGraph(node, &raw mut child) };
+    }
+    (!child.is_null()).then_some(child)
+}
+
+/// The handles of `graph` and of everything in it, to any depth.
+pub fn handles_in(graph: Address) -> Vec<Address> {
+    let parts = nodes(graph).into_iter().flat_map(handles_in_node);
+    parts.chain([graph]).collect()
+}
+
+/// The same for a node.
+pub fn handles_in_node(node: Address) -> Vec<Address> {
+    let mut handles = child_in(node).map_or_else(Vec::new, handles_in);
+    handles.push(node);
+    handles
 }

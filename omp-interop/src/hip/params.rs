@@ -86,7 +86,7 @@ impl Default for PointerAttributes {
 }
 
 /// `hipExtent`, or `hipPos`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Triple {
     pub x: usize,
@@ -429,6 +429,7 @@ pub struct Node {
 impl Node {
     const COPY: c_int = 1;
     const FILL: c_int = 2;
+    const CHILD: c_int = 4;
     const FREE: c_int = 11;
 
     /// That `word` of the union if the node is of this `kind`, and otherwise null.
@@ -438,6 +439,16 @@ impl Node {
             false => std::ptr::null(),
         }
     }
+}
+
+/// The graph of a child node, and otherwise null.
+///
+/// # Safety
+/// `node` is null, which is left for HIP to refuse, or points at a node's parameters.
+pub unsafe fn child_of(node: *const Node) -> Address {
+    // SAFETY: the caller vouches for it.
+    let child = unsafe { node.as_ref() }.filter(|node| node.kind == Node::CHILD);
+    child.map_or(Address::NULL, |node| Address(node.params[0] as usize))
 }
 
 impl Params for Node {

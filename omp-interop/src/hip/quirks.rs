@@ -116,11 +116,24 @@ impl Version {
 
     /// Whether a `hipGraphNodeType` is a kernel, a copy, a fill, an allocation, a free or empty.
     pub fn is_work_node(self, kind: c_int) -> bool {
-        static NEW_IN_5_3: LazySymbol = LazySymbol::new(c"hipLaunchHostFunc", Search::In(HIP));
-        match NEW_IN_5_3.address() {
-            Some(_) => matches!(kind, 0..=2 | 5 | 10..=13),
-            None => matches!(kind, 1..=3 | 6 | 9..=11),
+        match self.numbers_node_types_from_zero() {
+            true => matches!(kind, 0..=2 | 5 | 10..=13),
+            false => matches!(kind, 1..=3 | 6 | 9..=11),
         }
+    }
+
+    /// Whether it is `hipGraphNodeTypeGraph`.
+    pub fn is_child_node(self, kind: c_int) -> bool {
+        kind == if self.numbers_node_types_from_zero() {
+            4
+        } else {
+            5
+        }
+    }
+
+    fn numbers_node_types_from_zero(self) -> bool {
+        static NEW_IN_5_3: LazySymbol = LazySymbol::new(c"hipLaunchHostFunc", Search::In(HIP));
+        NEW_IN_5_3.address().is_some()
     }
 
     pub fn host_memory_type(self) -> c_int {

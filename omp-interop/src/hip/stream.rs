@@ -15,7 +15,7 @@ crate::hip_functions! {
     fn hipStreamGetFlags(stream: Stream, out: *mut c_uint);
     fn hipStreamCreate(out: *mut Stream);
     fn hipStreamCreateWithPriority(out: *mut Stream, flags: c_uint, priority: c_int);
-    fn hipStreamGetCaptureInfo_v2(stream: Stream, state: *mut c_int, id: *mut u64, graph: *mut Address, after: *mut Address, count: *mut usize);
+    fn hipStreamGetCaptureInfo_v2(stream: Stream, state: *mut c_int, id: *mut u64, graph: *mut Address, after: *mut *const Address, count: *mut usize);
     fn hipStreamDestroy(stream: Stream);
     fn hipStreamIsCapturing(stream: Stream, out: *mut c_int);
     fn hipStreamQuery(stream: Stream);
@@ -140,22 +140,28 @@ impl Stream {
 
     /// The graph that the stream is being captured into.
     pub fn captured_graph(self) -> Option<Address> {
-        let (mut state, mut id, mut graph, mut after, mut count) =
-            (0, 0, Address::NULL, Address::NULL, 0);
-        // SAFETY: HIP checks the handle, and each result is a live local.
-        let ask = || unsafe {
-            let (after, count) = (&raw mut after, &raw mut count);
+        let ends = self.is_capturing().then(|| self.capture_ends())?;
+        Some(ends.map_or(Address::NULL, |(graph, _)| graph))
+    }
+
+    /// That graph, and the nodes which the stream's next one will follow.
+    pub fn capture_ends(self) -> Result<(Address, Vec<Address>), Status> {
+        let (mut state, mut id, mut graph) = (0, 0, Address::NULL);
+        let (mut after, mut count) = (std::ptr::null(), 0);
+        // SAFETY: HIP checks the handle, each result is a live local, and the list has `count` nodes.
+        unsafe {
+            let (list, length) = (&raw mut after, &raw mut count);
             hipStreamGetCaptureInfo_v2(
                 self,
                 &raw mut state,
                 &raw mut id,
                 &raw mut graph,
-                after,
-                count,
-            );
-            graph
-        };
-        self.is_capturing().then(ask)
+                list,
+                length,
+            )
+            .ok()?;
+            Ok((graph, (0..count).map(|index| *after.add(index)).collect()))
+        }
     }
 
     /// Whether a blocking stream of the current device is being captured.

@@ -4,7 +4,7 @@ use super::params::{Pitched, Triple};
 use crate::base::ids::Address;
 
 /// The first byte of a box of memory, and the distances between its rows and its slices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct End {
     pub address: Address,
     pub row_pitch: usize,
@@ -53,14 +53,14 @@ impl End {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Memory(End),
     /// These bytes, over and over from the start of each row.
     Pattern([u8; 4]),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Transfer {
     pub target: End,
     pub source: Source,

@@ -50,33 +50,35 @@ hip_wrappers! {
     "hip_6.4" hipGraphBatchMemOpNodeSetParams (node: Address, p: *const ValueOps) uses(inside(p));
     "hip_6.4" hipGraphExecBatchMemOpNodeSetParams (exec: Address, node: Address, p: *const ValueOps) uses(inside(p));
     "hip_5.5" hipGraphAddNode (out: Out, graph: Address, after: List, count: usize, p: *const Node)
-        described(p).added(out, graph, after, count);
-    "hip_6.2" hipGraphNodeSetParams (node: Address, p: *const Node) described(p).set(node);
-    "hip_6.2" hipGraphExecNodeSetParams (exec: Address, node: Address, p: *const Node) described(p).set_in(exec, node);
+        described(p).added(out, graph, after, count), |f| graphs::add_child(out, child_of(p), f);
+    "hip_6.2" hipGraphNodeSetParams (node: Address, p: *const Node) described(p).set(node),
+        |f| graphs::update(node, node, child_of(p), f);
+    "hip_6.2" hipGraphExecNodeSetParams (exec: Address, node: Address, p: *const Node) described(p).set_in(exec, node),
+        |f| graphs::update(exec, node, child_of(p), f);
     "hip_5.5" hipGraphAddMemFreeNode (out: Out, graph: Address, after: List, count: usize, p: Address) asks(p);
     "hip_6.2" hipDrvGraphAddMemFreeNode (out: Out, graph: Address, after: List, count: usize, p: Address) asks(p);
 
-    // Whole graphs, which pass on whether their launch waits.
+    // Whole graphs, which pass on what their nodes bring with them.
     "hip_4.5" hipGraphClone (out: Out, graph: Address) does(CopiesGraph { copy: out, graph, is_executable: false }),
-        |f| devices::copy_graph(out, graph, f);
-    "hip_4.5" hipGraphAddChildGraphNode (out: Opaque, graph: Address, after: Opaque, count: usize, child: Address) plain(),
-        |f| devices::then(f, || graphs::included(graph, child));
-    "hip_4.5" hipGraphExecChildGraphNodeSetParams (exec: Address, node: Opaque, child: Address) plain(),
-        |f| devices::then(f, || graphs::included(exec, child));
+        |f| graphs::copy(out, graph, f);
+    "hip_4.5" hipGraphAddChildGraphNode (out: Out, graph: Address, after: Opaque, count: usize, child: Address) plain(),
+        |f| graphs::add_child(out, child, f);
+    "hip_4.5" hipGraphExecChildGraphNodeSetParams (exec: Address, node: Address, child: Address) plain(),
+        |f| graphs::update(exec, node, child, f);
     "hip_4.5" hipGraphExecUpdate (exec: Address, graph: Address, bad_node: Opaque, result: Opaque) does(UpdatesGraph(exec, graph)),
-        |f| devices::then(f, || graphs::included(exec, graph));
+        |f| graphs::update(exec, graphs::ALL_NODES, graph, f);
     "hip_4.3" hipGraphDestroy (graph: Address) does(ForgetsGraph(Some(graph))),
-        |f| devices::before(f, || graphs::forget_with_nodes(graph));
-    "hip_4.5" hipGraphDestroyNode (node: Address) does(ForgetsGraph(None)), |f| devices::before(f, || graphs::forget(node));
-    "hip_4.3" hipGraphExecDestroy (exec: Address) does(ForgetsGraph(Some(exec))), |f| devices::before(f, || graphs::forget(exec));
+        |f| graphs::destroy(graph, f);
+    "hip_4.5" hipGraphDestroyNode (node: Address) does(ForgetsGraph(None)), |f| graphs::destroy_node(node, f);
+    "hip_4.3" hipGraphExecDestroy (exec: Address) does(ForgetsGraph(Some(exec))), |f| graphs::destroy_executable(exec, f);
 
     // Executable graphs.
     "hip_4.3" hipGraphInstantiate (out: Out, graph: Address, bad_node: Opaque, log: Opaque, n: usize) does(CopiesGraph { copy: out, graph, is_executable: true }),
-        |f| devices::copy_graph(out, graph, f);
+        |f| graphs::copy(out, graph, f);
     "hip_4.5" hipGraphInstantiateWithFlags (out: Out, graph: Address, flags: u64) does(CopiesGraph { copy: out, graph, is_executable: true }),
-        |f| devices::copy_graph(out, graph, f);
+        |f| graphs::copy(out, graph, f);
     "hip_6.1" hipGraphInstantiateWithParams (out: Out, graph: Address, params: Opaque) does(CopiesGraph { copy: out, graph, is_executable: true }),
-        |f| devices::copy_graph(out, graph, f);
+        |f| graphs::copy(out, graph, f);
     "hip_4.3" hipGraphLaunch + "hip_5.3" (exec: Address, s: Stream) does(LaunchesGraph(s, exec)).on(s),
-        |f| devices::launch_graph(exec, s, f);
+        |f| graphs::launch(exec, s, f);
 }

@@ -7,9 +7,9 @@ mod streams;
 mod transfers;
 
 use omp_interop::base::ids::{Address, HipDevice};
-use omp_interop::engine::{graphs, peers, pins, reset, runtimes};
+use omp_interop::engine::{peers, pins, reset, runtimes};
 use omp_interop::entry::detours::symbols::{self, Part};
-use omp_interop::entry::detours::{Forward, devices, memory, pinned};
+use omp_interop::entry::detours::{Forward, devices, graphs, memory, pinned};
 use omp_interop::entry::wrapper::Wrapper;
 use omp_interop::entry::zero_copy::{Argument, Directed, Undirected};
 use omp_interop::hip::call::{Effect::*, *};

@@ -15,7 +15,6 @@ constexpr size_t PITCH = 64, ROWS = 4, BYTES = PITCH * ROWS;
 struct Copy {
     explicit Copy(enum origin origin) : source(pattern(BYTES), origin) {
         CHECK_HIP(hipHostMalloc(reinterpret_cast<void **>(&target), BYTES, 0));
-        hipMemcpy3DParms copy{};
         copy.srcPtr = {source.data, PITCH, PITCH, ROWS};
         copy.dstPtr = {target, PITCH, PITCH, ROWS};
         copy.extent = {PITCH, ROWS, 1};
@@ -38,6 +37,7 @@ struct Copy {
 
     const Buffer source;
     unsigned char *target = nullptr;
+    hipMemcpy3DParms copy{};
     hipGraph_t graph;
     hipGraphNode_t node;
 };
@@ -66,6 +66,22 @@ CASE(clones_parents_and_updates_wait_as_their_graph_does) {
     CHECK_HIP(hipGraphClone(&clone, ours.graph));
     ours.check_launch(instantiate(clone), true);
     ours.check_launch(instantiate(parent_of(ours.graph, &node)), true);
+
+    // The copy is put into a graph that is already inside its parent.
+    hipGraph_t empty, embedded;
+    CHECK_HIP(hipGraphCreate(&empty, 0));
+    const hipGraph_t parent = parent_of(empty, &node);
+    CHECK_HIP(hipGraphChildGraphNodeGetGraph(node, &embedded));
+    CHECK_HIP(hipGraphAddMemcpyNode(&node, embedded, nullptr, 0, &ours.copy));
+    ours.check_launch(instantiate(parent), true);
+
+#if HIP_AT_LEAST(6, 4)
+    hipGraphNodeParams child{};
+    child.type = hipGraphNodeTypeGraph;
+    child.graph.graph = ours.graph;
+    CHECK_HIP(hipGraphAddNode(&node, empty, nullptr, 0, &child));
+    ours.check_launch(instantiate(empty), true);
+#endif
 
     hipGraphExec_t updated = instantiate(hips.graph);
     hipGraphExecUpdateResult result;

@@ -47,6 +47,35 @@ pub fn register(suite: &mut Suite) {
         assert_eq!(omphip, native);
         Ok(())
     });
+
+    suite.on_stacks(
+        "a_destroyed_graph_leaves_nothing",
+        "hip5.2|hip7.2",
+        |stack| {
+            stack.needs("simulator")?;
+            let program = Build::new("tests/programs/calls/host_nodes.cpp").on(stack)?;
+            let bar = if stack.name == "hip5.2" {
+                Bar::Large
+            } else {
+                Bar::Apu
+            };
+            let reports = tempfile::tempdir()?;
+            let launch = Launch::new(stack, program)
+                .arg("graphs_come_and_go")
+                .bar(bar);
+            let launch = launch
+                .env("OMPHIP_LOG", "debug")
+                .env("OMPHIP_REPORT", reports.path());
+            let heap_after = |rounds: &str| {
+                let output = launch.clone().env("ROUNDS", rounds).run()?;
+                output.success()?.shims_heap_bytes()
+            };
+            let more = heap_after("1100")? - heap_after("100")?;
+            // A round makes four nodes, of about a hundred bytes each.
+            assert!(more < 20_000.0, "{more} bytes");
+            Ok(())
+        },
+    );
 }
 
 /// What a case of the benchmark counts on `hipMalloc` memory, with omphip and without it.

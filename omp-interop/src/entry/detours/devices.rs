@@ -1,11 +1,9 @@
-//! Calls about devices, streams and graphs, which the shim only needs to hear of.
+//! Calls about devices and streams, which the shim only needs to hear of.
 
 use super::Forward;
-use crate::base::ids::{Address, HipDevice};
+use crate::base::ids::HipDevice;
 use crate::base::system::KeepErrno;
-use crate::engine::completion::{self, Here, Surroundings};
-use crate::engine::{graphs, releaser, runtimes};
-use crate::events;
+use crate::engine::{releaser, runtimes};
 use crate::hip::{self, HipScope, Status, Stream};
 
 /// Runs `after` if the call succeeds.
@@ -50,26 +48,4 @@ pub fn end_capture(forward: Forward<'_>) -> Status {
     let _errno = KeepErrno::new();
     releaser::resume();
     status
-}
-
-/// A call that makes a copy of `graph`, executable or not.
-///
-/// # Safety
-/// A call that succeeds writes the copy to `out`.
-pub unsafe fn copy_graph(out: *const Address, graph: Address, forward: Forward<'_>) -> Status {
-    // SAFETY: the caller's promise.
-    then(forward, || graphs::copied(unsafe { *out }, graph))
-}
-
-pub fn launch_graph(executable: Address, stream: Stream, forward: Forward<'_>) -> Status {
-    graphs::before_launch(stream);
-    let waits = graphs::waits(executable) && Here.keeps_the_past(stream);
-    // HIP would take a pageable source ahead of the stream's earlier work.
-    if waits && hip::version().is_some_and(hip::Version::returns_early_where_it_can) {
-        events::waiting(|| completion::wait(stream));
-    }
-    match forward() {
-        Status::SUCCESS if waits => events::waiting(|| completion::wait(stream)),
-        status => status,
-    }
 }

@@ -2,28 +2,22 @@
 //! There, each becomes a host node that does the copy. Zero-copy maps use such nodes too.
 
 use super::Forward;
-use crate::base::fork_local::{Table, table};
+use super::host_nodes::{self, Params};
 use crate::base::ids::{Address, Place};
 use crate::hip::call::{Decoded, NodeEdit, Timing};
 use crate::hip::transfer::{End, Transfer};
 use crate::hip::{self, Status, Stream, ffi};
 use crate::rocr;
 use std::ffi::{c_int, c_uint};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-#[repr(C)]
-struct HostNode {
-    function: unsafe extern "C" fn(&Transfer),
-    data: &'static Transfer,
-}
-
 crate::hip_functions! {
-    fn hipGraphAddHostNode(out: *mut Address, graph: Address, after: *const Address, count: usize, params: &HostNode);
-    fn hipGraphExecHostNodeSetParams(executable: Address, node: Address, params: &HostNode);
-    fn hipGraphHostNodeSetParams(node: Address, params: &HostNode);
+    fn hipGraphAddHostNode(out: *mut Address, graph: Address, after: *const Address, count: usize, params: &Params);
+    fn hipGraphExecHostNodeSetParams(executable: Address, node: Address, params: &Params);
+    fn hipGraphHostNodeSetParams(node: Address, params: &Params);
     fn hipGraphNodeGetType(node: Address, out: *mut c_int);
-    fn hipLaunchHostFunc(stream: Stream, function: unsafe extern "C" fn(&Transfer), data: &'static Transfer);
-    fn hipStreamGetCaptureInfo_v2(stream: Stream, state: *mut c_int, id: *mut u64, graph: *mut Address, after: *mut *const Address, count: *mut usize);
+    fn hipLaunchHostFunc(stream: Stream, function: unsafe extern "C" fn(*const Transfer), data: *const Transfer);
     fn hipStreamUpdateCaptureDependencies(stream: Stream, nodes: *mut Address, count: usize, flags: c_uint);
 }
 
@@ -43,35 +37,24 @@ fn is_beyond_hip(copy: &Transfer) -> bool {
     )
 }
 
-impl HostNode {
-    /// HIP cannot tell when the last graph that uses a node is gone, so the description is kept
-    /// for good; once only, so that building the same graph again takes no more memory.
-    fn new(transfer: Transfer) -> Self {
-        static KEPT: Table<Transfer, &'static Transfer> = table();
-        unsafe extern "C" fn run(transfer: &Transfer) {
-            // SAFETY: the program asked for this transfer, of memory that is the host's.
-            unsafe { transfer.run() }
-        }
-        let data = *KEPT
-            .entry(transfer)
-            .or_insert_with(|| Box::leak(Box::new(transfer)));
-        Self {
-            function: run,
-            data,
-        }
-    }
-}
-
 /// Adds a host node for `transfer` to the capture of `stream`, on HIP 6 or later.
 ///
 /// # Safety
 /// The program has asked for the transfer, and its ends are on the host.
-pub unsafe fn launch_kept(stream: Stream, transfer: Transfer) -> Status {
+pub unsafe fn capture_node(stream: Stream, transfer: Transfer) -> Status {
     const HOST_NODE_SINCE_6: c_int = 3;
     HOST_NODE.store(HOST_NODE_SINCE_6, Relaxed);
-    let HostNode { function, data } = HostNode::new(transfer);
-    // SAFETY: HIP checks the stream, and the caller vouches for the transfer.
-    unsafe { hipLaunchHostFunc(stream, function, data) }
+    let transfer = Arc::new(transfer);
+    let Params { function, data } = Params::of(&transfer);
+    let record = || {
+        // SAFETY: HIP checks the stream, and the caller vouches for the transfer.
+        unsafe { hipLaunchHostFunc(stream, function, data) }.ok()?;
+        for node in stream.capture_ends()?.1 {
+            host_nodes::hold(node, node, vec![transfer.clone()]);
+        }
+        Ok(())
+    };
+    record().into()
 }
 
 /// The type of a host node, learnt from the first, because HIP 5 renumbered the types.
@@ -86,10 +69,11 @@ pub unsafe fn add_node(
     count: usize,
     copy: Transfer,
 ) -> Status {
-    let mut kind = 0;
+    let (copy, mut kind) = (Arc::new(copy), 0);
     // SAFETY: the caller vouches for the arguments, and a successful call has written `out`.
     let mut add = || unsafe {
-        hipGraphAddHostNode(out, graph, after, count, &HostNode::new(copy)).ok()?;
+        hipGraphAddHostNode(out, graph, after, count, &Params::of(&copy)).ok()?;
+        host_nodes::hold(*out, *out, vec![copy.clone()]);
         hipGraphNodeGetType(*out, &raw mut kind).ok()
     };
     add().map(|()| HOST_NODE.store(kind, Relaxed)).into()
@@ -138,12 +122,16 @@ pub unsafe fn set_node(
         {
             return forward();
         }
-        match (on_host().map(HostNode::new), executable) {
-            (Some(params), None) => hipGraphHostNodeSetParams(node, &params),
-            (Some(params), Some(graph)) => hipGraphExecHostNodeSetParams(graph, node, &params),
-            // HIP does not let a copy change its direction either.
-            (None, _) => ffi::set_last_error(Status::INVALID_VALUE),
-        }
+        // HIP does not let a copy change its direction either.
+        let Some(transfer) = on_host().map(Arc::new) else {
+            return ffi::set_last_error(Status::INVALID_VALUE);
+        };
+        let params = Params::of(&transfer);
+        let set = || match executable {
+            None => hipGraphHostNodeSetParams(node, &params),
+            Some(graph) => hipGraphExecHostNodeSetParams(graph, node, &params),
+        };
+        host_nodes::change(executable.unwrap_or(node), node, vec![transfer], &set)
     }
 }
 
@@ -156,21 +144,12 @@ unsafe fn capture(stream: Stream, copy: Option<Transfer>, forward: Forward<'_>) 
     let Some(copy) = copy.filter(|copy| stream.is_capturing() && is_beyond_hip(copy)) else {
         return forward();
     };
-    let (mut state, mut id, mut graph, mut node) = (0, 0, Address::NULL, Address::NULL);
-    let (mut after, mut count) = (std::ptr::null(), 0);
-    // SAFETY: each result is a live local, the list of nodes is HIP's own, and the caller vouches
-    // for the copy.
+    let mut node = Address::NULL;
+    // SAFETY: `node` is a live local, the other handles are HIP's own, and the caller vouches for
+    // the copy.
     let mut record = || unsafe {
-        hipStreamGetCaptureInfo_v2(
-            stream,
-            &raw mut state,
-            &raw mut id,
-            &raw mut graph,
-            &raw mut after,
-            &raw mut count,
-        )
-        .ok()?;
-        add_node(&raw mut node, graph, after, count, copy).ok()?;
+        let (graph, after) = stream.capture_ends()?;
+        add_node(&raw mut node, graph, after.as_ptr(), after.len(), copy).ok()?;
         hipStreamUpdateCaptureDependencies(stream, &raw mut node, 1, REPLACE).ok()
     };
     record().into()

@@ -2,7 +2,9 @@
 //! `forward`, which makes the program's call as it stands.
 
 pub mod devices;
+pub mod graphs;
 pub mod host_copies;
+mod host_nodes;
 pub mod memory;
 pub mod pinned;
 pub mod symbols;

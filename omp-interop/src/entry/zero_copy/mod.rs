@@ -140,7 +140,7 @@ unsafe fn queue(
                 ffi::set_last_error(Status::SUCCESS)
             }),
             Plan::HostFunction(transfer) => launch(stream, transfer),
-            Plan::HostNode(transfer) => host_copies::launch_kept(stream, transfer),
+            Plan::HostNode(transfer) => host_copies::capture_node(stream, transfer),
         }
     }
 }

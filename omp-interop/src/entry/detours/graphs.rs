@@ -2,7 +2,7 @@
 //! its parents and its executables, and ends with them.
 
 use super::devices::then;
-use super::{Forward, host_nodes};
+use super::{Forward, host_nodes, symbols};
 use crate::base::ids::Address;
 use crate::engine::completion::{self, Here, Surroundings};
 use crate::engine::graphs::{self, Waits};
@@ -13,7 +13,8 @@ pub use host_nodes::ALL_NODES;
 
 /// Runs `questions` to HIP, unless no graph has anything of the shim's.
 fn ask<T: Default>(questions: impl FnOnce() -> T) -> T {
-    let scope = (graphs::has_marks() || host_nodes::exist()).then(HipScope::begin);
+    let is_needed = graphs::has_marks() || host_nodes::exist() || symbols::has_plain_nodes();
+    let scope = is_needed.then(HipScope::begin);
     match &scope {
         Some(Ok(_)) => questions(),
         _ => T::default(),
@@ -77,7 +78,10 @@ pub fn destroy_executable(executable: Address, forward: Forward<'_>) -> Status {
 }
 
 fn destroy_all(handles: &[Address], forward: Forward<'_>) -> Status {
-    handles.iter().copied().for_each(graphs::forget);
+    for &handle in handles {
+        graphs::forget(handle);
+        symbols::forget_node(handle);
+    }
     host_nodes::destroy(handles, forward)
 }
 

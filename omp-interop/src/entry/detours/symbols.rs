@@ -23,6 +23,15 @@ static HIP_VARIABLES: Table<Address, ()> = table();
 /// The graph nodes that the program added as symbol copies, and that are plain ones.
 static PLAIN_NODES: Table<Address, ()> = table();
 
+pub(super) fn has_plain_nodes() -> bool {
+    PLAIN_NODES.existing().is_some_and(|it| !it.is_empty())
+}
+
+/// A captured or cloned symbol copy of HIP's own may get this handle next.
+pub(super) fn forget_node(node: Address) {
+    PLAIN_NODES.existing().map(|it| it.remove(&node));
+}
+
 /// From `__hipRegisterVar`.
 pub fn note_hip_variable(host: Address, size: usize, name: &CStr) {
     guard::own_work(|| {

@@ -28,6 +28,7 @@ use pointers::{Reach, Trust};
 use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use watch::Seen;
 
@@ -274,7 +275,8 @@ pub fn dispatched(
         }));
         let resolved = pointers::resolve(state, &pointers, gpu);
         operation.launch = site.map(|site| {
-            without_addresses(&resolved.0, &mut words);
+            let blocks = resolved.0.iter().map(|it| (&it.pages, it.address));
+            without_addresses(blocks, &mut words);
             words.extend(
                 geometry
                     .map(|size| size as usize)
@@ -305,11 +307,14 @@ pub fn dispatched(
 }
 
 /// Counts each address from the first that is in the same block, so that another array gives the
-/// same words, and another length does not.
-fn without_addresses(reaches: &[Reach], words: &mut [usize]) {
+/// same words, and another length does not. `pointers` has each address after its block's pages.
+fn without_addresses<'a>(
+    pointers: impl Iterator<Item = (&'a Range<usize>, usize)> + Clone,
+    words: &mut [usize],
+) {
     for word in words {
-        if let Some(first) = reaches.iter().find(|it| it.pages.contains(word)) {
-            *word = word.wrapping_sub(first.address);
+        if let Some((_, first)) = pointers.clone().find(|(pages, _)| pages.contains(word)) {
+            *word = word.wrapping_sub(first);
         }
     }
 }
@@ -387,5 +392,26 @@ pub struct KernelName(Arc<Kernel>);
 impl KernelName {
     pub fn as_str(&self) -> &str {
         self.0.name()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launch_is_known_by_its_lengths_and_not_by_its_arrays() {
+        let words_of = |block: usize, length: usize, number: usize| {
+            let (pages, mut words) = (block..block + 0x4000, [block, block + length, number]);
+            without_addresses(
+                [(&pages, words[0]), (&pages, words[1])].into_iter(),
+                &mut words,
+            );
+            words
+        };
+        let first = words_of(0x10_0000, 800, 7);
+        assert_eq!(first, words_of(0x50_0000, 800, 7));
+        assert_ne!(first, words_of(0x10_0000, 808, 7));
+        assert_ne!(first, words_of(0x10_0000, 800, 8));
     }
 }

@@ -149,7 +149,7 @@ static void copy_between(const Buffer &to, const Buffer &from) {
             CHECK_HIP(hipMemcpyAsync(to.data, from.data, SIZE, hipMemcpyDefault, stream));
         if (form % 2 == 1)
             CHECK_HIP(hipStreamSynchronize(stream));
-        else if (selected_origin() == ORIGIN_HIP_MALLOC)
+        else if (selected_origin() == ORIGIN_HIP_MALLOC || !shim_is_on()) // HIP may return early
             for (int device : {1, 0}) {
                 CHECK_HIP(hipSetDevice(device));
                 CHECK_HIP(hipDeviceSynchronize());

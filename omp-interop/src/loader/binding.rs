@@ -41,8 +41,6 @@ impl Symbol<'_> {
 
     /// For a caller that did not come through an import, such as another library's wrapper.
     fn default_target(self, modules: Modules<'_>, own: &Module<'_>) -> Option<usize> {
-        let is_runtime =
-            |module: &Module<'_>| module.is_named_any(runtimes::openmp_libraries().chain([HIP]));
         self.hidden_in(&modules.scope_of(own)).or_else(|| {
             modules
                 .iter()
@@ -50,6 +48,16 @@ impl Symbol<'_> {
                 .find_map(|module| self.defined_in(&module))
         })
     }
+}
+
+fn is_runtime(module: &Module<'_>) -> bool {
+    module.is_named_any(runtimes::openmp_libraries().chain([HIP]))
+}
+
+/// Whether the module's definition of a wrapped function would be a wrapper that calls the shim's.
+fn comes_before_shim(module: &Module<'_>) -> bool {
+    let mut earlier = permanent().take_while(|other| !other.is_own());
+    earlier.any(|other| other == *module) && !is_runtime(module)
 }
 
 /// Whether this symbol version is a GPU runtime's, under which the shim exports wrappers.
@@ -224,7 +232,9 @@ pub fn target(symbol: Symbol<'_>) -> Option<Target> {
         let own = modules.iter().find(Module::is_own)?;
         if !IS_AMBIGUOUS.load(Relaxed) && hears_of_loads() {
             let mut others = modules.iter().filter(|module| !module.is_omphip());
-            let address = others.find_map(|module| symbol.defined_in(&module))?;
+            let address = others.find_map(|module| {
+                (symbol.defined_in(&module)).filter(|_| !comes_before_shim(&module))
+            })?;
             let is_settled = true;
             return Some(Target {
                 address,
